@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(ringfeed VERSION 0.1.0 LANGUAGES CXX)
+
+option(RINGFEED_PYTHON "Build the Python module" ${SKBUILD})
+option(RINGFEED_TESTS "Build the C++ tests and benchmarks" OFF)
+option(RINGFEED_EXAMPLES "Build the LibTorch example" OFF)
+set(RINGFEED_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Without contraction, floating-point results are the same on CPUs with and without fused multiply-add.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
+if(RINGFEED_SANITIZE)
+  add_compile_options(-fsanitize=${RINGFEED_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${RINGFEED_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Layer.cmake)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+add_library(ringfeed_headers INTERFACE)
+target_compile_features(ringfeed_headers INTERFACE cxx_std_20)
+target_include_directories(ringfeed_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+add_subdirectory(common/spec)
+add_subdirectory(daemon/image)
+
+if(RINGFEED_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

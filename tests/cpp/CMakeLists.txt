@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+# ringfeed_tests(NAME library...) makes one test program from the sources in the current folder.
+function(ringfeed_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE GTest::gtest_main fmt::fmt ${ARGN})
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+endfunction()
+
+add_subdirectory(image)
