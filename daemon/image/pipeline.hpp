@@ -6,21 +6,16 @@
 #include <optional>
 #include <span>
 
+#include "image/extent.hpp"
 #include "ringfeed/transforms.hpp"
 #include "spec/random.hpp"
+#include "spec/transform_rules.hpp"
 
 namespace ringfeed::image {
 
-struct Extent {
-  int height = 0;
-  int width = 0;
-
-  bool operator==(const Extent&) const = default;
-};
-
 struct DecodeOptions {
   bool apply_exif_orientation = false;
-  std::int64_t max_pixels = 178'956'970;  ///< Where Pillow, too, refuses an image.
+  std::int64_t max_pixels = spec::kMaxImagePixels;  ///< Where Pillow, too, refuses an image.
 };
 
 /// Turns an image file's bytes into one transformed sample: three planes, red first, of `dtype()` elements.

@@ -1,0 +1,8 @@
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg spng libwebp libwebpdemux libdeflate)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+
+ringfeed_layer(image USES spec LIBRARIES PkgConfig::codecs PkgConfig::highway)
+
+# With GCC 12.2, Highway would fall back to one-lane vectors, which cannot shuffle bytes. The compiler fault behind
+# that default concerns MulHigh, which is not used here.
+target_compile_definitions(ringfeed_image PUBLIC HWY_BROKEN_EMU128=0)

@@ -1,0 +1,54 @@
+#include "image/decoder.hpp"
+
+#include <fmt/format.h>
+
+namespace ringfeed::image {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Format {
+  std::string_view name;
+  std::size_t offset;
+  Bytes signature;
+  std::unique_ptr<Decoder> (*open)(Bytes) = nullptr;  ///< Null for a format that is only named in the error.
+};
+
+constexpr Format kFormats[] = {
+    {"JPEG", 0, "\xff\xd8\xff", open_jpeg},
+    {"PNG", 0, "\x89PNG\r\n\x1a\n", open_png},
+    {"WebP", 8, "WEBP", open_webp},
+    {"BMP", 0, "BM", open_bmp},
+    {"GIF", 0, "GIF8"},
+    {"TIFF", 0, "II*\0"sv},
+    {"TIFF", 0, "MM\0*"sv},
+    {"PBM", 0, "P4"},
+    {"PGM", 0, "P5"},
+    {"PPM", 0, "P6"},
+    {"AVIF", 4, "ftypavif"},
+    {"HEIF", 4, "ftyphei"},
+    {"JPEG 2000", 4, "jP  "},
+    {"JPEG XL", 0, "\xff\x0a"},
+    {"JPEG XL", 4, "JXL "},
+};
+
+std::unique_ptr<Decoder> open_by_signature(Bytes file) {
+  constexpr std::string_view kRead = "ringfeed reads JPEG, PNG, WebP and BMP";
+  if (file.empty()) throw DataError("the file is empty");
+  for (const Format& format : kFormats) {
+    if (file.size() < format.offset || !file.substr(format.offset).starts_with(format.signature)) continue;
+    if (!format.open) throw DataError(fmt::format("the file's format is {}; {}", format.name, kRead));
+    return format.open(file);
+  }
+  throw DataError(fmt::format("the file's format is unknown; {}", kRead));
+}
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_image(Bytes file, std::int64_t max_pixels) {
+  auto decoder = open_by_signature(file);
+  checked_extent(decoder->extent().height, decoder->extent().width, max_pixels);
+  return decoder;
+}
+
+}  // namespace ringfeed::image

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "image/bytes.hpp"
+#include "image/pixels.hpp"
+
+namespace ringfeed::image {
+
+struct Metadata {
+  std::string exif;
+  std::string xmp;
+};
+
+/// One image file whose header has been read. It views the file's bytes, and throws DataError for any fault in them.
+class Decoder {
+ public:
+  Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  virtual Extent extent() const = 0;
+
+  virtual Metadata metadata() const { return {}; }
+
+  /// The pixels of `box`, held in `scratch`. Neither they nor any error depend on how much else is asked for.
+  /// May be called once.
+  virtual Pixels decode(Box box, Scratch& scratch) = 0;
+};
+
+/// Chooses the format by content, and refuses an image of more than `max_pixels`.
+std::unique_ptr<Decoder> open_image(Bytes file, std::int64_t max_pixels);
+
+std::unique_ptr<Decoder> open_bmp(Bytes file);
+std::unique_ptr<Decoder> open_jpeg(Bytes file);
+std::unique_ptr<Decoder> open_png(Bytes file);
+std::unique_ptr<Decoder> open_webp(Bytes file);
+
+}  // namespace ringfeed::image

@@ -1,0 +1,86 @@
+#include "image/pipeline.hpp"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+#include "image/draw.hpp"
+#include "image/orientation.hpp"
+#include "image/render.hpp"
+#include "image/values.hpp"
+
+namespace ringfeed::image {
+
+struct Pipeline::Program {
+  /// A file with every choice made, and no pixel decoded yet.
+  struct Sample {
+    std::unique_ptr<Decoder> decoder;
+    bool transpose;
+    Geometry geometry;
+  };
+
+  Sample prepare(std::span<const std::byte> file, spec::Random& random) const {
+    auto decoder = open_image(as_bytes(file.data(), file.size()), options.max_pixels);
+    const auto orientation = options.apply_exif_orientation ? orientation_of(decoder->metadata()) : Orientation{};
+    const Extent stored = decoder->extent();
+    Geometry geometry(orientation.transpose ? Extent{stored.width, stored.height} : stored);
+    if (orientation.flip_vertically) geometry.flip_vertically();
+    if (orientation.flip_horizontally) geometry.flip_horizontally();
+    draw(steps, random, geometry);
+    checked_extent(geometry.extent().height, geometry.extent().width);
+    return {std::move(decoder), orientation.transpose, std::move(geometry)};
+  }
+
+  std::vector<Transform> steps;
+  DecodeOptions options;
+  ValueTable values;
+  std::optional<Extent> fixed_extent;
+};
+
+Pipeline::Pipeline(std::span<const Transform> steps, DecodeOptions options) {
+  spec::validate(steps);
+  Program program{{steps.begin(), steps.end()}, options};
+  for (Transform& step : program.steps) {
+    program.values.apply(step);
+    // Padding happens on bytes, wherever the step stands.
+    if (auto* crop = std::get_if<random_crop>(&step)) {
+      for (double& fill : crop->fill) fill = program.values.level_of(fill);
+    }
+  }
+  try {
+    program.fixed_extent = fixed_extent_of(steps);
+  } catch (const DataError& error) {
+    throw ArgumentError(fmt::format("resize: {}.", error.what()));
+  }
+  program_ = std::make_shared<const Program>(std::move(program));
+}
+
+DType Pipeline::dtype() const { return program_->values.dtype(); }
+
+std::optional<Extent> Pipeline::fixed_extent() const { return program_->fixed_extent; }
+
+Extent Pipeline::measure(std::span<const std::byte> file, spec::Random random) const {
+  return program_->prepare(file, random).geometry.extent();
+}
+
+void Pipeline::run(std::span<const std::byte> file, spec::Random random, Extent expected,
+                   std::span<std::byte> out) const {
+  const std::size_t row_bytes = expected.width * size_of(dtype());
+  const std::size_t plane_bytes = expected.height * row_bytes;
+  if (out.size() != kChannels * plane_bytes) throw std::logic_error("the buffer does not hold exactly one sample");
+
+  const Program::Sample sample = program_->prepare(file, random);
+  if (const Extent extent = sample.geometry.extent(); extent != expected) {
+    throw DataError(
+        fmt::format("the image comes out as {} x {} pixels where its batch has {} x {}. Add a crop, or a "
+                    "resize to both height and width",
+                    extent.height, extent.width, expected.height, expected.width));
+  }
+  render(*sample.decoder, sample.transpose, sample.geometry, [&](int y, const PlanarRow& row) {
+    for (std::size_t c = 0; c < kChannels; ++c) {
+      program_->values.convert(c, row[c], expected.width, &out[c * plane_bytes + y * row_bytes]);
+    }
+  });
+}
+
+}  // namespace ringfeed::image

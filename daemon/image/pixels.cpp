@@ -1,0 +1,39 @@
+#include "image/pixels.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ringfeed/error.hpp"
+
+namespace ringfeed::image {
+
+Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_pixels) {
+  if (height <= 0 || width <= 0) throw DataError(fmt::format("an image of {} x {} pixels is empty", height, width));
+  if (std::max(height, width) > spec::kMaxImageSide || height * width > max_pixels) {
+    throw DataError(fmt::format("an image of {} x {} pixels is too large: the limits are {} in all and {} a side",
+                                height, width, max_pixels, spec::kMaxImageSide));
+  }
+  return {static_cast<int>(height), static_cast<int>(width)};
+}
+
+Pixels Scratch::pixels(Extent extent) {
+  const std::size_t stride = extent.width * kPixelBytes;
+  return {array<std::uint8_t>((extent.height + 1) * stride + 16 * kPixelBytes), stride, extent};
+}
+
+void Scratch::trim() {
+  constexpr std::size_t kKept = std::size_t{16} << 20;
+  if (capacity_ > kKept) *this = {};
+}
+
+void* Scratch::reserve(std::size_t bytes) {
+  if (bytes > capacity_) {
+    *this = {};
+    lines_ = std::make_unique_for_overwrite<CacheLine[]>((bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine));
+    capacity_ = bytes;
+  }
+  return lines_.get();
+}
+
+}  // namespace ringfeed::image

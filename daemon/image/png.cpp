@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+#include <spng.h>
+
+#include <deque>
+
+#include "image/decoder.hpp"
+#include "image/png_chunks.hpp"
+
+namespace ringfeed::image {
+namespace {
+
+void check(int status) {
+  if (status == SPNG_IO_EOF) throw_truncated();
+  if (status != SPNG_OK) throw DataError(fmt::format("cannot decode this PNG: {}", spng_strerror(status)));
+}
+
+/// libspng sees only the chunks that make pixels: it would refuse some files for faults in the others.
+class PngDecoder final : public Decoder {
+ public:
+  explicit PngDecoder(Bytes file) : chunks_(png_chunks(file)) {
+    if (!context_) throw std::bad_alloc();
+    if (chunks_.empty()) throw_truncated();
+    unread_ = {file.substr(0, kPngSignatureBytes), chunks_.front().whole};
+    check(spng_set_png_stream(context_.get(), read, &unread_));
+    check(spng_get_ihdr(context_.get(), &header_));
+  }
+
+  Extent extent() const override { return {static_cast<int>(header_.height), static_cast<int>(header_.width)}; }
+
+  Metadata metadata() const override { return png_metadata(chunks_); }
+
+  Pixels decode(Box box, Scratch& scratch) override {
+    std::uint64_t compressed = 0;
+    for (const PngChunk& chunk : chunks_) {
+      const bool palette = chunk.type == "PLTE" && header_.color_type == SPNG_COLOR_TYPE_INDEXED;
+      if (chunk.type == "IDAT") compressed += chunk.data.size();
+      if (chunk.type == "IDAT" || palette) unread_.push_back(chunk.whole);
+    }
+    constexpr std::uint64_t kBestDeflateRatio = 1032;
+    if (compressed * kBestDeflateRatio * 8 < std::uint64_t{header_.height} * header_.width * header_.bit_depth) {
+      throw_truncated();
+    }
+
+    // As in Pillow, checksums count up to the pixel data, which has one of its own. Any getter reads that far.
+    spng_plte palette{};
+    if (const int status = spng_get_plte(context_.get(), &palette); status != SPNG_ECHUNKAVAIL) check(status);
+    check(spng_set_crc_action(context_.get(), SPNG_CRC_USE, SPNG_CRC_USE));
+
+    const Pixels pixels = scratch.pixels(extent());
+    check(spng_decode_image(context_.get(), pixels.data, pixels.stride * header_.height, SPNG_FMT_RGBA8, 0));
+    return pixels.crop(box);
+  }
+
+ private:
+  static int read(spng_ctx* /*context*/, void* user, void* destination, std::size_t size) {
+    auto& unread = *static_cast<std::deque<Bytes>*>(user);
+    for (std::size_t done = 0; done < size;) {
+      if (unread.empty()) return SPNG_IO_EOF;
+      const std::size_t copied = unread.front().copy(static_cast<char*>(destination) + done, size - done);
+      done += copied;
+      unread.front().remove_prefix(copied);
+      if (unread.front().empty()) unread.pop_front();
+    }
+    return SPNG_OK;
+  }
+
+  std::vector<PngChunk> chunks_;
+  std::deque<Bytes> unread_;
+  std::unique_ptr<spng_ctx, decltype(&spng_ctx_free)> context_{spng_ctx_new(0), spng_ctx_free};
+  spng_ihdr header_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_png(Bytes file) { return std::make_unique<PngDecoder>(file); }
+
+}  // namespace ringfeed::image

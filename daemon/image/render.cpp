@@ -1,0 +1,121 @@
+#include "image/render.hpp"
+
+#include <cstring>
+#include <ranges>
+
+namespace ringfeed::image {
+namespace {
+
+struct Workspace {
+  Scratch input;
+  Scratch output;
+  Scratch rows;
+};
+
+struct Trim {
+  void operator()(Workspace* workspace) const {
+    for (Scratch* scratch : {&workspace->input, &workspace->output, &workspace->rows}) scratch->trim();
+  }
+};
+
+std::unique_ptr<Workspace, Trim> borrow_workspace() {
+  thread_local Workspace workspace;
+  return std::unique_ptr<Workspace, Trim>(&workspace);
+}
+
+/// A stage, narrowed to the part of it that is used.
+struct Pass {
+  Taps rows;
+  Taps columns;
+  Colour fill{};
+};
+
+/// Works back from the result, as each stage tells what it needs of the one before. Returns the last pass first.
+std::vector<Pass> plan_passes(const Geometry& geometry) {
+  Window wanted = geometry.view();
+  if (geometry.stages().empty()) {
+    const Window all = Window::of(wanted.extent());
+    return {{make_taps({wanted.rows}, all.rows, Padding{}), make_taps({wanted.columns}, all.columns, Padding{})}};
+  }
+  std::vector<Pass> passes;
+  for (const Stage& stage : geometry.stages() | std::views::reverse) {
+    Pass& pass = passes.emplace_back();
+    std::visit(
+        [&](const auto& method) {
+          pass.rows = make_taps(stage.rows, wanted.rows, method);
+          pass.columns = make_taps(stage.columns, wanted.columns, method);
+        },
+        stage.method);
+    if (const auto* padding = std::get_if<Padding>(&stage.method)) pass.fill = padding->fill;
+    wanted = {pass.rows.needed, pass.columns.needed};
+  }
+  return passes;
+}
+
+void copy_pixels(Pixels source, const Pass& pass, Scratch& scratch, const RowSink& sink) {
+  const std::size_t width = pass.columns.first.size();
+  const int* const columns = pass.columns.first.data();
+  auto* const out = scratch.array<std::uint8_t>(kChannels * width);
+  for (int y = 0; const int row : pass.rows.first) {
+    for (std::size_t x = 0; x < width; ++x) {
+      const bool filled = row == Taps::kFill || columns[x] == Taps::kFill;
+      const std::uint8_t* pixel = filled ? pass.fill.data() : source.at(row, columns[x]);
+      for (std::size_t c = 0; c < kChannels; ++c) out[c * width + x] = pixel[c];
+    }
+    sink(y++, {out, out + width, out + 2 * width});
+  }
+}
+
+void run(const Pass& pass, Pixels source, Scratch& scratch, const RowSink& sink) {
+  if (pass.rows.filters()) {
+    resample(source, pass.rows, pass.columns, scratch, sink);
+  } else {
+    copy_pixels(source, pass, scratch, sink);
+  }
+}
+
+RowSink into(Pixels target) {
+  return [target](int y, const PlanarRow& row) {
+    const auto [red, green, blue] = row;
+    std::uint8_t* pixel = target.at(y);
+    for (int x = 0, width = target.extent.width; x < width; ++x, pixel += kPixelBytes) {
+      pixel[0] = red[x];
+      pixel[1] = green[x];
+      pixel[2] = blue[x];
+      pixel[3] = 0;
+    }
+  };
+}
+
+Pixels decode_transposed(Decoder& decoder, Box box, Workspace& workspace) {
+  const Pixels stored = decoder.decode({box.left, box.top, {box.extent.width, box.extent.height}}, workspace.output);
+  const Pixels pixels = workspace.input.pixels(box.extent);
+  for (int y = 0; y < box.extent.height; ++y) {
+    for (int x = 0; x < box.extent.width; ++x) std::memcpy(pixels.at(y, x), stored.at(x, y), kPixelBytes);
+  }
+  return pixels;
+}
+
+}  // namespace
+
+void render(Decoder& decoder, bool transpose, const Geometry& geometry, const RowSink& sink) {
+  const auto workspace = borrow_workspace();
+  std::vector<Pass> passes = plan_passes(geometry);
+
+  const Slice rows = passes.back().rows.needed;
+  const Slice columns = passes.back().columns.needed;
+  const Box box{rows.first, columns.first, {rows.count, columns.count}};
+  Pixels source = transpose ? decode_transposed(decoder, box, *workspace) : decoder.decode(box, workspace->input);
+
+  for (; passes.size() > 1; passes.pop_back()) {
+    const Pass& pass = passes.back();
+    const Pixels target =
+        workspace->output.pixels(checked_extent(std::ssize(pass.rows.first), std::ssize(pass.columns.first)));
+    run(pass, source, workspace->rows, into(target));
+    std::swap(workspace->input, workspace->output);
+    source = target;
+  }
+  run(passes.back(), source, workspace->rows, sink);
+}
+
+}  // namespace ringfeed::image
