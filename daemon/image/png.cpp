@@ -41,13 +41,15 @@ class PngDecoder final : public Decoder {
       throw_truncated();
     }
 
-    // As in Pillow, checksums count up to the pixel data, which has one of its own. Any getter reads that far.
-    spng_plte palette{};
-    if (const int status = spng_get_plte(context_.get(), &palette); status != SPNG_ECHUNKAVAIL) check(status);
+    check(spng_decode_image(context_.get(), nullptr, 0, SPNG_FMT_RGBA8, SPNG_DECODE_PROGRESSIVE));
+    // As in Pillow, pixel data answers only to its own checksum. Set any earlier, this would turn that one off too.
     check(spng_set_crc_action(context_.get(), SPNG_CRC_USE, SPNG_CRC_USE));
 
     const Pixels pixels = scratch.pixels(extent());
-    check(spng_decode_image(context_.get(), pixels.data, pixels.stride * header_.height, SPNG_FMT_RGBA8, 0));
+    for (spng_row_info row{}; spng_get_row_info(context_.get(), &row) != SPNG_EOI;) {
+      const int status = spng_decode_row(context_.get(), pixels.at(static_cast<int>(row.row_num)), pixels.stride);
+      if (status != SPNG_EOI) check(status);
+    }
     return pixels.crop(box);
   }
 

@@ -98,6 +98,10 @@ def animation(kind):
     return encode(first, kind, save_all=True, append_images=[noise("RGBA")], lossless=True)
 
 
+def flipped_bit(data, at):
+    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+
 JPEG = encode(noise(height=64, width=64), "JPEG")
 GREY_ROWS = [junk(7)] * 3
 
@@ -121,6 +125,7 @@ READABLE = {
     "png interlaced": interlaced_png(),
     "png with odd chunks": png(3, 7, 8, 0, GREY_ROWS, chunk(b"ABCD", b"?") + chunk(b"PLTE", b"abc")),
     "png with no end marker": encode(noise(), "PNG")[:-12],
+    "png with a wrong chunk checksum": flipped_bit(encode(noise(), "PNG"), -13),
     "png animation": animation("PNG"),
     **{f"webp lossy {mode}": encode(noise(mode), "WEBP") for mode in ("RGB", "RGBA")},
     **{f"webp lossless {mode}": encode(noise(mode), "WEBP", lossless=True) for mode in ("RGB", "RGBA")},
@@ -144,6 +149,7 @@ BROKEN = {
     "huge JPEG": (JPEG.replace(struct.pack(">BHH", 8, 64, 64), struct.pack(">BHH", 8, 65000, 65000)), "too large"),
     "huge PNG": (png(2**30, 2**30, 8, 0, GREY_ROWS), "too large"),
     "huge BMP": (bmp(24, height=2**31 - 1, width=2**31 - 1), "too large"),
+    "damaged PNG": (flipped_bit(encode(noise(), "PNG", compress_level=0), 999), "cannot decode this PNG"),
     "hollow PNG": (png(13000, 13000, 8, 0, GREY_ROWS), "truncated"),
 }
 
