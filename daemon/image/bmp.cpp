@@ -13,6 +13,9 @@ constexpr std::size_t kFileHeaderBytes = 14;
 constexpr std::size_t kCoreHeaderBytes = 12;
 constexpr std::size_t kInfoHeaderBytes = 40;
 
+using Masks = std::array<std::uint32_t, kChannels>;
+constexpr Masks kBlueGreenRedBytes{0xff0000, 0xff00, 0xff};
+
 enum class Compression : std::uint32_t { none, rle8, rle4, bit_fields };
 
 [[noreturn]] void refuse(std::string_view what, std::uint32_t value) {
@@ -125,29 +128,36 @@ class BmpDecoder final : public Decoder {
     }
   }
 
-  std::uint8_t channel(std::uint32_t value, std::size_t c) const {
-    if (bits_ > 8) return std::uint64_t{value & masks_[c]} * 255 / masks_[c];
-    const std::size_t at = value * entry_bytes_ + 2 - c;
-    return at < palette_.size() ? palette_[at] : 0;
-  }
-
   Pixels convert(Bytes rows, std::size_t stride, std::size_t bits, Box box, Scratch& scratch) const {
     const Pixels pixels = scratch.pixels(box.extent);
     for (int y = 0; y < box.extent.height; ++y) {
-      const Bytes row = rows.substr((top_down_ ? box.top + y : extent_.height - 1 - box.top - y) * stride);
-      for (int x = 0; x < box.extent.width; ++x) {
-        const std::uint32_t value = unpack(row, box.left + x, bits);
-        for (std::size_t c = 0; c < kChannels; ++c) pixels.at(y, x)[c] = channel(value, c);
-      }
+      const int stored = top_down_ ? box.top + y : extent_.height - 1 - box.top - y;
+      convert_row(rows.substr(stored * stride), bits, box.left, box.left + box.extent.width, pixels.at(y));
     }
     return pixels;
+  }
+
+  void convert_row(Bytes row, std::size_t bits, std::size_t begin, std::size_t end, std::uint8_t* out) const {
+    const bool plain = bits >= 24 && masks_ == kBlueGreenRedBytes;
+    for (std::size_t x = begin; x < end; ++x, out += kPixelBytes) {
+      if (plain) {
+        std::reverse_copy(&row[x * bits / 8], &row[x * bits / 8] + kChannels, out);
+      } else if (bits <= 8) {
+        const std::size_t entry = unpack(row, x, bits) * entry_bytes_;
+        const char* colour = entry + kChannels <= palette_.size() ? &palette_[entry] : "\0\0\0";
+        std::reverse_copy(colour, colour + kChannels, out);
+      } else {
+        const std::uint64_t value = unpack(row, x, bits);
+        for (std::size_t c = 0; c < kChannels; ++c) out[c] = (value & masks_[c]) * 255 / masks_[c];
+      }
+    }
   }
 
   Extent extent_;
   bool top_down_ = false;
   std::size_t bits_ = 0;
   Compression compression_ = Compression::none;
-  std::array<std::uint32_t, kChannels> masks_{0xff0000, 0xff00, 0xff};
+  Masks masks_ = kBlueGreenRedBytes;
   Bytes palette_;  ///< Blue first.
   std::size_t entry_bytes_ = 0;
   Bytes data_;

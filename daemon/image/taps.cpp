@@ -1,7 +1,6 @@
 #include "image/taps.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -40,17 +39,18 @@ Taps filter_taps(const Axis& axis, Slice wanted) {
   const double widening = std::max(scale, 1.0);
   const double reach = kRadius * widening;
   const auto centre_of = [&](int i) { return (wanted[i] + 0.5) * scale; };
+  const auto nearest_edge = [&](double at) { return static_cast<int>(std::clamp<double>(at + 0.5, 0, inputs)); };
 
   Taps taps;
   taps.first.resize(wanted.count);
   taps.count.resize(wanted.count);
   for (int i = 0; i < wanted.count; ++i) {
-    taps.first[i] = static_cast<int>(std::max(centre_of(i) - reach + 0.5, 0.0));
-    taps.count[i] = std::min(static_cast<int>(centre_of(i) + reach + 0.5), inputs) - taps.first[i];
+    taps.first[i] = nearest_edge(centre_of(i) - reach);
+    taps.count[i] = nearest_edge(centre_of(i) + reach) - taps.first[i];
   }
   taps.longest = std::ranges::max(taps.count);
   // Weights shrink as the kernel widens. More places keep their precision, and the largest still fits 16 bits.
-  taps.weight_bits = std::min<int>(13 + std::bit_width(static_cast<unsigned>(widening)), kMaxWeightBits);
+  taps.weight_bits = std::min(14 + std::ilogb(widening), kMaxWeightBits);
   taps.table.resize(taps.start_of(wanted.count));
 
   const bool flipped = axis.input.step < 0;

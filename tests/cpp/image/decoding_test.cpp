@@ -107,7 +107,7 @@ TEST(Decoding, BytesAfterTheImageAreIgnored) {
 }
 
 TEST(Decoding, ADamagedFileIsAnErrorOrShowsNothingOfTheImageBefore) {
-  const DecodeOptions options{.apply_exif_orientation = true, .max_pixels = 96 * 96};
+  const DecodeOptions options{.apply_exif_orientation = true, .max_pixels = std::int64_t{96} * 96};
   Picture flat{{96, 96}};
   flat.rgb.resize(flat.index(96, 0), 0);
   const std::string black = png(flat);
