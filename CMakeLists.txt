@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(ringfeed VERSION 0.1.0 LANGUAGES CXX)
 
-option(RINGFEED_PYTHON "Build the Python module" ${SKBUILD})
+option(RINGFEED_PYTHON "Build the Python module" OFF)
 option(RINGFEED_TESTS "Build the C++ tests and benchmarks" OFF)
 option(RINGFEED_EXAMPLES "Build the LibTorch example" OFF)
 set(RINGFEED_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
@@ -34,9 +34,19 @@ target_compile_features(ringfeed_headers INTERFACE cxx_std_20)
 target_include_directories(ringfeed_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
-add_subdirectory(common/spec)
-add_subdirectory(daemon/image)
+foreach(layer common/spec common/wire libclient
+    daemon/plan daemon/image daemon/cache daemon/sources daemon/engine daemon/jobs daemon/server daemon/cli)
+  add_subdirectory(${layer})
+endforeach()
+include(cmake/Install.cmake)
 
+if(RINGFEED_PYTHON)
+  add_subdirectory(python)
+endif()
+
+if(RINGFEED_EXAMPLES)
+  add_subdirectory(examples)
+endif()
 if(RINGFEED_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

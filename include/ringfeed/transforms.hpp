@@ -59,7 +59,7 @@ struct random_vertical_flip {
   double p = 0.5;
 };
 
-/// Changes nothing: images arrive as uint8 tensors, channels first, unless a step converts them.
+/// Later steps follow torchvision's tensor backend, not Pillow. Without it too, images arrive as uint8, channels first.
 struct pil_to_tensor {};
 
 /// float32 from 0 to 1.

@@ -1,0 +1,11 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ringfeed)
+set_target_properties(ringfeed_headers PROPERTIES EXPORT_NAME headers)
+install(TARGETS ringfeed)
+install(TARGETS ringfeed_client ringfeed_wire ringfeed_spec ringfeed_headers EXPORT ringfeed)
+install(DIRECTORY include/ringfeed TYPE INCLUDE)
+install(EXPORT ringfeed NAMESPACE ringfeed:: FILE ringfeed-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(ringfeed-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/ringfeed-config.cmake ${PROJECT_BINARY_DIR}/ringfeed-config-version.cmake DESTINATION ${package_dir})
+install(DIRECTORY configs systemd DESTINATION ${CMAKE_INSTALL_DATADIR}/ringfeed)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "ringfeed/datasets.hpp"
+#include "ringfeed/samplers.hpp"
+#include "spec/batching.hpp"
+
+namespace ringfeed::spec {
+
+/// The most samples in a dataset, and the most draws in an epoch.
+inline constexpr std::int64_t max_samples = 0xffff'ffff;
+inline constexpr int max_world_size = 1 << 20;
+inline constexpr std::int64_t max_batch_size = 1 << 24;
+
+// Each throws ArgumentError for what is wrong whatever the files hold.
+void validate(const Dataset& dataset);
+void validate(const Sampler& sampler);
+void validate(const Batching& batching);
+
+/// Whether `holds` is true of a dataset that this one takes its samples from, or else of this one.
+bool any_part(const Dataset& dataset, const std::function<bool(const Dataset&)>& holds);
+
+/// Makes paths absolute: "~/" is the home directory, and other relative paths start at `base`.
+void anchor(std::string& path, const std::filesystem::path& base);
+void anchor(Dataset& dataset, const std::filesystem::path& base);
+
+}  // namespace ringfeed::spec

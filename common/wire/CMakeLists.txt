@@ -1,0 +1,1 @@
+ringfeed_layer(wire USES spec)

@@ -1,0 +1,210 @@
+#pragma once
+
+// The control protocol. A client sends one request at a time, and gets the reply named beside it or a Failure.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ringfeed/options.hpp"
+#include "spec/batching.hpp"
+#include "spec/claim.hpp"
+#include "wire/blob.hpp"
+#include "wire/failure.hpp"
+
+namespace ringfeed::wire {
+
+/// Changes with every change to the messages or to the ring's layout.
+inline constexpr std::uint16_t protocol_version = 1;
+
+struct Done {};
+/// Sent every second while a request takes long, so that a busy daemon can be told from a hung one.
+struct Working {};
+/// The daemon's last message. `for_good` is true after `ringfeed stop`, and false after a signal.
+struct Closing {
+  bool for_good = false;
+};
+
+/// Welcome. The first request, and the heartbeat during a wait for a batch.
+struct Hello {};
+struct Welcome {
+  std::string daemon;  ///< Differs between daemons, and between starts of one.
+};
+
+/// A directory as the client sees it. In another container the same path may be another directory.
+struct Witness {
+  std::string path;
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+};
+
+/// Listed.
+struct List {
+  Witness root;
+};
+struct Listed {
+  Blob listing;
+};
+
+/// Prepared. Sets what this connection's loader is, in place of what it was.
+struct Prepare {
+  Blob dataset;
+  std::vector<Witness> witnesses;
+  Blob sampler;
+  spec::Batching batching;
+  int augmentation_rank = 0;  ///< Keeps the augmentations of ranks apart when nothing is dealt.
+  OnError on_error = OnError::raise;
+};
+struct Prepared {
+  Blob dataset;  ///< The same bytes, in the one copy that all ranks on the node keep.
+  std::string fingerprint;
+  std::int64_t dataset_size = 0;
+  std::int64_t classes = 0;
+  std::int64_t steps = 0;
+  std::int64_t samples = 0;
+};
+
+/// The result of a loader's `number`th merge that changed anything. `table` is a spec::WeightTable.
+struct Weights {
+  std::int64_t number = 0;
+  Blob table;
+};
+
+/// What one rank has said about the weights since the last merge.
+struct Contribution {
+  Blob replacement;  ///< From set_weights.
+  std::uint64_t replaced_at = 0;
+  Blob reports;  ///< spec::Report records.
+};
+
+/// Merged. A merge that involves no other rank.
+struct Merge {
+  Weights base;
+  Contribution contribution;
+};
+struct Merged {
+  Weights weights;
+  std::optional<Failure> refusal;  ///< The contributions were unusable and are dropped. `weights` are the old ones.
+};
+
+/// Done. Makes this connection one rank of the distributed loader of this job and name that has not met yet.
+struct Join {
+  std::string job;
+  std::string name;
+  int rank = 0;
+  int world_size = 1;
+};
+
+/// Done. A rank's part in the loader's meeting of that number.
+struct Offer {
+  std::int64_t meeting = 0;
+  int rank = 0;
+  std::vector<spec::Claim> claims;
+  std::uint64_t seed = 0;
+  Weights base;
+  Contribution contribution;
+};
+
+/// Met, or after a short while Waiting.
+struct Await {
+  std::int64_t meeting = 0;
+};
+struct Waiting {
+  std::vector<int> missing;
+};
+struct Met {
+  std::uint64_t seed = 0;  ///< Rank 0's.
+  Merged merged;
+};
+
+/// Done. Gives up on the other ranks, which get `reason` as their error.
+struct Leave {
+  std::string reason;
+};
+
+/// With the prepared loader, this decides every byte of an epoch.
+struct EpochKey {
+  std::uint64_t seed = 0;
+  std::int64_t epoch = 0;
+  Blob weights;
+};
+
+/// Started. Fills the ring with this epoch's batches from `step` on, in place of whatever it was filled with.
+struct Start {
+  EpochKey key;
+  std::int64_t step = 0;
+  bool prefetch_next_epoch = false;
+};
+struct Started {
+  std::uint64_t run = 0;  ///< Marks the slots that belong to this request.
+  std::int64_t ring_id = 0;
+  Fd ring;
+  std::uint32_t slots = 0;
+  std::uint64_t slot_bytes = 0;
+};
+
+/// Previewed.
+struct Preview {
+  EpochKey key;
+};
+struct Previewed {
+  Blob indices;
+};
+
+struct LoaderStatus {
+  std::int64_t id = 0;
+  std::int64_t pid = 0;
+  std::int64_t uid = 0;
+  std::string job;
+  std::string name;
+  int rank = 0;
+  int world_size = 1;
+  std::string dataset;
+  std::int64_t dataset_size = 0;
+  std::int64_t epoch = 0;
+  std::int64_t batches = 0;
+  std::int64_t ring_id = 0;  ///< 0 until there is a ring.
+  std::int64_t ring_slots = 0;
+  std::int64_t ring_bytes = 0;
+  bool ring_locked = false;
+};
+
+/// DaemonStatus.
+struct Status {};
+struct DaemonStatus {
+  std::int64_t pid = 0;
+  std::string version;
+  int protocol = protocol_version;
+  std::string socket;
+  int workers = 0;
+  std::int64_t ring_bytes = 0;
+  std::int64_t ring_budget = 0;
+  std::int64_t cache_bytes = 0;
+  std::int64_t cache_budget = 0;
+  std::vector<LoaderStatus> loaders;
+};
+
+/// Closing.
+struct Stop {};
+
+using Request = std::variant<Hello, List, Prepare, Merge, Join, Offer, Await, Leave, Start, Preview, Status, Stop>;
+using Reply = std::variant<Done, Working, Closing, Failure, Welcome, Listed, Prepared, Merged, Waiting, Met, Started,
+                           Previewed, DaemonStatus>;
+
+/// A message's body, and the descriptors that it refers to by position.
+struct Packet {
+  std::string body;
+  std::vector<Fd> fds;
+};
+
+template <class Message>
+Packet pack(const Message& message);
+/// Safe on any packet. Throws ArgumentError.
+template <class Message>
+Message unpack(const Packet& packet);
+
+std::string to_json(const DaemonStatus& status);
+
+}  // namespace ringfeed::wire

@@ -1,0 +1,1 @@
+ringfeed_layer(engine USES plan sources wire LIBRARIES Threads::Threads)

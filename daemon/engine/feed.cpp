@@ -1,0 +1,130 @@
+#include "engine/feed.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace ringfeed::engine {
+
+using namespace std::chrono_literals;
+
+Feed::Feed(Pool& pool, std::shared_ptr<const RingGrant> grant, std::atomic<std::int64_t>& batches)
+    : pool_(pool),
+      grant_(std::move(grant)),
+      ring_(grant_->ring),
+      batches_(batches),
+      slots_(ring_.slots()),
+      thread_([this](const std::stop_token& stop) { dispatch(stop); }) {
+  ::pthread_setname_np(thread_.native_handle(), "ringfeed-feed");
+}
+
+Feed::~Feed() {
+  thread_.request_stop();
+  const std::scoped_lock lock(mutex_);
+  keep_only(nullptr);
+}
+
+std::shared_ptr<Run> Feed::add_run(Urgency urgency) {
+  auto run = runs_.emplace_back(std::make_shared<Run>());
+  run->id = ++last_run_;
+  run->urgency = urgency;
+  ring_.header().freed.post();
+  return run;
+}
+
+void Feed::keep_only(const std::shared_ptr<Run>& kept) {
+  for (const auto& run : runs_) run->urgency = run == kept ? Urgency::needed : Urgency::cancelled;
+  std::erase_if(runs_, [&](const auto& run) { return run != kept; });
+  exhausted_ = 0;
+  ring_.header().freed.post();
+}
+
+std::uint64_t Feed::start(std::shared_ptr<const Course> course, std::int64_t step) {
+  const std::scoped_lock lock(mutex_);
+  keep_only(nullptr);
+  const auto run = add_run(Urgency::needed);
+  run->course = std::move(course);
+  run->next_step = step;
+  return run->id;
+}
+
+void Feed::speculate(std::string key, MakeCourse make_course) {
+  const std::scoped_lock lock(mutex_);
+  const auto run = add_run(Urgency::speculative);
+  run->key = std::move(key);
+  run->make_course = std::move(make_course);
+}
+
+std::optional<std::uint64_t> Feed::adopt(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  if (runs_.empty() || runs_.back()->urgency != Urgency::speculative || runs_.back()->key != key) return {};
+  const auto run = runs_.back();
+  keep_only(run);
+  return run->id;
+}
+
+void Feed::dispatch(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    try {
+      if (review_held() || fill_next()) continue;
+    } catch (const std::exception&) {
+      // Out of memory. The client hears of it from the ring, and all other loaders go on.
+      return ring_.close();
+    }
+    // With a limit, since the client can overwrite the semaphore.
+    ring_.header().freed.wait(500ms);
+  }
+}
+
+bool Feed::review_held() {
+  auto earliest = slots_.end();
+  for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
+    if (!*slot || (*slot)->phase() != Filling::Phase::held || (*slot)->urgency() == Urgency::speculative) continue;
+    if (earliest == slots_.end() || (*slot)->step() < (*earliest)->step()) earliest = slot;
+  }
+  if (earliest == slots_.end()) return false;
+  const auto held = *earliest;
+  if (held->urgency() == Urgency::cancelled || held->is_current()) {
+    held->deliver();
+  } else {
+    fill(static_cast<std::uint32_t>(earliest - slots_.begin()), held->owner(), held->step());
+  }
+  return true;
+}
+
+bool Feed::fill_next() {
+  std::optional<std::uint32_t> free;
+  for (auto slot = ring_.slots(); slot-- > 0;) {
+    auto& last = slots_[slot];
+    if (last && last->phase() == Filling::Phase::delivered && ring_.slot(slot).state == wire::SlotState::free)
+      last.reset();
+    if (!last) free = slot;
+  }
+  std::unique_lock lock(mutex_);
+  if (!free || exhausted_ == runs_.size()) return false;
+  auto run = runs_[exhausted_];
+  lock.unlock();
+
+  if (!run->course) run->course = run->make_course();
+  if (run->next_step < run->course->plan.steps()) {
+    const auto step = run->next_step++;
+    fill(*free, std::move(run), step);
+    ++batches_;
+  } else {
+    lock.lock();
+    if (exhausted_ < runs_.size() && runs_[exhausted_] == run) ++exhausted_;
+  }
+  return true;
+}
+
+void Feed::fill(std::uint32_t slot, std::shared_ptr<Run> run, std::int64_t step) {
+  const auto filling = slots_[slot] = std::make_shared<Filling>(ring_, slot, std::move(run), step);
+  if (filling->items() > 0) {
+    pool_.submit(lane_, filling);
+  } else {
+    filling->run(0, 0);
+  }
+}
+
+}  // namespace ringfeed::engine

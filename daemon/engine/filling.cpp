@@ -1,0 +1,42 @@
+#include "engine/filling.hpp"
+
+#include <utility>
+
+namespace ringfeed::engine {
+
+Filling::Filling(wire::Ring ring, std::uint32_t slot, std::shared_ptr<Run> run, std::int64_t step)
+    : ring_(std::move(ring)),
+      slot_(slot),
+      run_(std::move(run)),
+      step_(step),
+      speculative_(run_->urgency == Urgency::speculative),
+      assembly_(run_->course, step),
+      items_(assembly_.bytes() <= ring_.slot_bytes() ? assembly_.work() : 0),
+      left_(items_) {
+  ring_.slot(slot_).state = wire::SlotState::filling;
+}
+
+void Filling::run(std::size_t first, std::size_t count) noexcept {
+  for (auto sample = first; sample < first + count && urgency() != Urgency::cancelled; ++sample) {
+    assembly_.fill(sample, ring_.data(slot_));
+  }
+  if ((left_ -= count) > 0) return;
+  if (!speculative_) return deliver();
+  phase_ = Phase::held;
+  ring_.header().freed.post();
+}
+
+void Filling::deliver() {
+  auto& slot = ring_.slot(slot_);
+  const bool wanted = urgency() != Urgency::cancelled;
+  if (wanted) {
+    slot.label = assembly_.finish(ring_.data(slot_));
+    slot.label.run = run_->id;
+  }
+  // First the phase: the feed must find it set when the client's release wakes it.
+  phase_ = Phase::delivered;
+  slot.state = wanted ? wire::SlotState::filled : wire::SlotState::free;
+  (wanted ? ring_.header().filled : ring_.header().freed).post();
+}
+
+}  // namespace ringfeed::engine

@@ -1,0 +1,99 @@
+#include "jobs/group.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ringfeed/error.hpp"
+
+namespace ringfeed::jobs {
+
+void Group::join(int rank, int world_size, std::function<void()> wake) {
+  if (members_.contains(rank)) {
+    throw RankError(fmt::format(
+        "another loader is already waiting as rank {} of this job. Give each rank its own rank=, each job its own "
+        "job=, and loaders that start at the same time their own name=.",
+        rank));
+  }
+  if (world_size != world_size_) {
+    break_up(fmt::format("the ranks disagree on world_size: rank {} has {}, and rank {} has {}.",
+                         members_.empty() ? 0 : members_.begin()->first, world_size_, rank, world_size));
+  }
+  if (broken_) throw RankError(*broken_);
+  members_.emplace(rank, std::move(wake));
+}
+
+void Group::leave(int rank, const std::string& reason) {
+  members_.erase(rank);
+  break_up(reason);
+}
+
+void Group::break_up(const std::string& reason) {
+  if (!broken_) broken_ = reason;
+  wake_all();
+}
+
+std::optional<std::vector<std::any>> Group::offer(std::int64_t meeting, int rank, std::vector<spec::Claim> claims,
+                                                  std::any offer) {
+  if (broken_) throw RankError(*broken_);
+  if (meeting != open_meeting_ || rank < 0 || rank >= world_size_ || arrivals_.contains(rank)) {
+    throw RankError(fmt::format("rank {} is not expected at meeting {}.", rank, meeting));
+  }
+  arrivals_[rank] = {std::move(claims), std::move(offer)};
+  if (!is_complete()) return {};
+
+  if (auto difference = disagreement()) {
+    conclude({});
+    disagreed_ = std::move(difference);
+    return {};
+  }
+  std::vector<std::any> offers;
+  offers.reserve(arrivals_.size());
+  for (auto& item : arrivals_) offers.push_back(std::move(item.second.offer));
+  return offers;
+}
+
+std::optional<std::string> Group::disagreement() const {
+  const auto& first = arrivals_.at(0).claims;
+  for (const auto& [rank, arrival] : arrivals_) {
+    const auto [ours, theirs] = std::ranges::mismatch(first, arrival.claims);
+    if (ours == first.end() && theirs == arrival.claims.end()) continue;
+    if (ours == first.end() || theirs == arrival.claims.end()) return fmt::format("ranks 0 and {} disagree.", rank);
+    return fmt::format("the ranks disagree on {}: rank 0 has {}, and rank {} has {}.", ours->topic, ours->value, rank,
+                       theirs->value);
+  }
+  return {};
+}
+
+void Group::conclude(std::any outcome) {
+  outcome_ = std::move(outcome);
+  disagreed_.reset();
+  arrivals_.clear();
+  ++open_meeting_;
+  wake_all();
+}
+
+const std::any* Group::outcome(std::int64_t meeting) const {
+  if (meeting == open_meeting_ - 1) {
+    if (disagreed_) throw RankError(*disagreed_);
+    return &outcome_;
+  }
+  if (meeting != open_meeting_) throw RankError(fmt::format("meeting {} is not open.", meeting));
+  if (broken_ && !is_complete()) throw RankError(*broken_);
+  return nullptr;
+}
+
+std::vector<int> Group::missing() const {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < world_size_; ++rank) {
+    if (!arrivals_.contains(rank)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+void Group::wake_all() const {
+  for (const auto& member : members_) member.second();
+}
+
+}  // namespace ringfeed::jobs

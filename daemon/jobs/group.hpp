@@ -1,0 +1,63 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spec/claim.hpp"
+
+namespace ringfeed::jobs {
+
+/// The ranks of one distributed loader, and their meetings, which are numbered from 0. What ranks bring to a meeting
+/// and take from it is opaque here. For one thread only. Every refusal is a RankError.
+class Group {
+ public:
+  explicit Group(int world_size) : world_size_(world_size) {}
+
+  /// Whether it still waits for ranks to come to its first meeting.
+  bool is_forming() const { return open_meeting_ == 0 && !is_complete() && !broken_; }
+
+  /// `wake` is called whenever `outcome` may have changed.
+  void join(int rank, int world_size, std::function<void()> wake);
+  /// The group can never meet again. The first `reason` given is the error that the other ranks get.
+  void leave(int rank, const std::string& reason);
+
+  /// If this rank is the last to come and all claims agree, returns all offers by rank. The caller then owes a
+  /// call of `conclude`.
+  std::optional<std::vector<std::any>> offer(std::int64_t meeting, int rank, std::vector<spec::Claim> claims,
+                                             std::any offer);
+  void conclude(std::any outcome);
+
+  /// What the meeting was concluded with, or null if it is still open.
+  const std::any* outcome(std::int64_t meeting) const;
+  /// The ranks that the open meeting waits for.
+  std::vector<int> missing() const;
+
+ private:
+  struct Arrival {
+    std::vector<spec::Claim> claims;
+    std::any offer;
+  };
+
+  bool is_complete() const { return std::ssize(arrivals_) == world_size_; }
+  std::optional<std::string> disagreement() const;
+  void break_up(const std::string& reason);
+  void wake_all() const;
+
+  const int world_size_;
+  std::map<int, std::function<void()>> members_;
+  std::optional<std::string> broken_;
+
+  std::int64_t open_meeting_ = 0;
+  std::map<int, Arrival> arrivals_;
+
+  // Of the meeting before the open one. No rank can be further behind.
+  std::any outcome_;
+  std::optional<std::string> disagreed_;
+};
+
+}  // namespace ringfeed::jobs

@@ -1,0 +1,1 @@
+ringfeed_layer(plan USES spec)

@@ -1,0 +1,96 @@
+#include "plan/order.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <numeric>
+#include <vector>
+
+#include "plan/weight_tree.hpp"
+#include "spec/weights.hpp"
+
+namespace ringfeed::plan {
+namespace {
+
+/// Each position's index is a function of that position alone.
+template <class Function>
+class Independent : public Order {
+ public:
+  Independent(std::int64_t size, Function index_at) : Order(size), index_at_(std::move(index_at)) {}
+
+  void read(std::int64_t first, std::span<std::int64_t> out) const override {
+    for (auto& index : out) index = static_cast<std::int64_t>(index_at_(static_cast<std::uint64_t>(first++)));
+  }
+
+ private:
+  Function index_at_;
+};
+
+/// Each draw depends on all earlier ones, so they are made in turn, as far as any rank has read.
+template <class Function>
+class Unfolding : public Order {
+ public:
+  Unfolding(std::int64_t size, Function draw) : Order(size), draw_(std::move(draw)) {
+    drawn_.reserve(static_cast<std::size_t>(size));
+  }
+
+  void read(std::int64_t first, std::span<std::int64_t> out) const override {
+    const std::scoped_lock lock(mutex_);
+    const auto end = static_cast<std::size_t>(first) + out.size();
+    while (drawn_.size() < end) drawn_.push_back(static_cast<std::uint32_t>(draw_(drawn_.size())));
+    std::copy_n(drawn_.begin() + first, out.size(), out.begin());
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable Function draw_;
+  mutable std::vector<std::uint32_t> drawn_;
+};
+
+template <template <class> class Kind, class Function>
+std::unique_ptr<Order> make(std::int64_t size, Function function) {
+  return std::make_unique<Kind<Function>>(size, std::move(function));
+}
+
+}  // namespace
+
+std::unique_ptr<Order> sequential_order(std::int64_t samples) {
+  return make<Independent>(samples, [](std::uint64_t position) { return position; });
+}
+
+std::unique_ptr<Order> shuffled_order(std::int64_t samples, std::int64_t draws, Dice dice) {
+  // Fisher-Yates on an array that holds each entry XOR its place. The start is then all zeros, which calloc gives
+  // without touching a page.
+  const auto size = static_cast<std::uint64_t>(samples);
+  const std::shared_ptr<std::uint32_t[]> moved(static_cast<std::uint32_t*>(std::calloc(size + 1, 4)), std::free);
+  if (!moved) throw std::bad_alloc();
+  return make<Unfolding>(draws, [moved, size, random = dice.at(0)](std::uint64_t position) mutable {
+    auto* entries = moved.get();
+    const auto other = position + random.below(size - position);
+    const auto index = entries[other] ^ other;
+    entries[other] = static_cast<std::uint32_t>(entries[position] ^ position ^ other);
+    return index;
+  });
+}
+
+std::unique_ptr<Order> weighted_order(const Weighted& sampler, std::span<const double> weights, std::int64_t samples,
+                                      std::int64_t draws, Dice dice) {
+  if (weights.empty() || sampler.floor == 1) {
+    spec::check_support("Weighted", sampler, samples, samples, draws);
+    if (!sampler.replacement) return shuffled_order(samples, draws, dice);
+    return make<Independent>(draws, [=](std::uint64_t position) { return dice.at(position).below(samples); });
+  }
+  WeightTree tree(weights, sampler.floor);
+  spec::check_support("Weighted", sampler, samples, tree.positive(), draws);
+  if (sampler.replacement) {
+    return make<Independent>(draws, [tree = std::move(tree), dice](std::uint64_t position) {
+      return tree.pick(dice.at(position).uniform());
+    });
+  }
+  return make<Unfolding>(draws, [tree = std::move(tree), random = dice.at(0)](std::uint64_t) mutable {
+    return tree.take(random.uniform());
+  });
+}
+
+}  // namespace ringfeed::plan

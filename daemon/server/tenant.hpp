@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engine/feed.hpp"
+#include "plan/plan.hpp"
+#include "server/peer.hpp"
+#include "server/resources.hpp"
+#include "wire/messages.hpp"
+
+namespace ringfeed::server {
+
+/// All that the daemon holds for one client: its dataset, its recipe and its ring.
+/// Its requests may block, and come one at a time from the connection's own thread.
+class Tenant {
+ public:
+  Tenant(Resources& resources, Peer peer) : resources_(resources), peer_(peer) {}
+
+  wire::Listed answer(const wire::List& request);
+  wire::Prepared answer(const wire::Prepare& request);
+  wire::Merged answer(const wire::Merge& request) const;
+  wire::Started answer(const wire::Start& request);
+  wire::Previewed answer(const wire::Preview& request);
+  /// Concludes a meeting that this client's rank attended. `offers` are by rank.
+  wire::Met conclude(std::span<const wire::Offer> offers, int own_rank) const;
+
+  /// Gives everything back.
+  void release();
+
+  // These two are safe on any thread.
+
+  /// Nothing for a client that has no loader.
+  std::optional<wire::LoaderStatus> status() const;
+  /// Marks the ring closed, and wakes the client if it waits there.
+  void close_ring() const;
+
+ private:
+  /// A prepared loader.
+  struct Setup {
+    std::shared_ptr<const OpenDataset> dataset;
+    plan::Recipe recipe;
+    std::string order_key;  // Equal for loaders that draw the same order from the same dice and weights.
+    int augmentation_rank = 0;
+    OnError on_error = OnError::raise;
+    std::uint64_t number = 0;
+  };
+
+  const Setup& setup() const;
+  void require_owner() const;
+  std::shared_ptr<const OpenDataset> open(const wire::Prepare& request);
+  static std::shared_ptr<const engine::Course> make_course(Resources& resources, const Setup& setup,
+                                                           const wire::EpochKey& key);
+  void provide_ring(const std::shared_ptr<const engine::Course>& course, std::int64_t step);
+  void drop_ring();
+
+  Resources& resources_;
+  const Peer peer_;
+  std::shared_ptr<const Setup> setup_;
+  std::atomic<std::int64_t> batches_ = 0;
+
+  // Written under the mutex, which only other threads need for reading.
+  mutable std::mutex mutex_;
+  std::unique_ptr<engine::Feed> feed_;
+  std::optional<wire::LoaderStatus> status_;
+};
+
+}  // namespace ringfeed::server

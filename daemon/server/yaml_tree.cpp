@@ -1,0 +1,71 @@
+#include "server/yaml_tree.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/yaml.h>
+
+#include <cerrno>
+#include <ios>
+#include <system_error>
+#include <utility>
+
+namespace ringfeed::server {
+namespace {
+
+using Path = std::vector<std::string>;
+
+spec::Json convert(const YAML::Node& node, const Path& path, std::map<Path, int>& lines) {
+  // An alias may refer to a node that holds it.
+  if (path.size() > 64) throw YAML::Exception(node.Mark(), "nested too deeply");
+  const auto child = [&](const std::string& key, const YAML::Mark& mark, const YAML::Node& value) {
+    auto below = path;
+    below.push_back(key);
+    if (!lines.emplace(below, mark.line + 1).second) throw YAML::Exception(mark, key + " is given twice");
+    return convert(value, below, lines);
+  };
+
+  if (node.IsScalar()) return node.Scalar();
+  if (node.IsSequence()) {
+    auto list = spec::Json::array();
+    for (const auto& item : node) list.push_back(child(std::to_string(list.size()), item.Mark(), item));
+    return list;
+  }
+  if (node.IsMap()) {
+    auto object = spec::Json::object();
+    for (const auto& item : node) {
+      if (!item.first.IsScalar()) throw YAML::Exception(item.first.Mark(), "a key must be text");
+      object[item.first.Scalar()] = child(item.first.Scalar(), item.first.Mark(), item.second);
+    }
+    return object;
+  }
+  return {};
+}
+
+}  // namespace
+
+YamlTree::YamlTree(std::filesystem::path file) : file_(std::move(file)) {
+  const auto unreadable = [&] {
+    return ArgumentError(fmt::format("{}: {}", file_.string(), std::generic_category().message(errno)));
+  };
+  try {
+    for (const auto& document : YAML::LoadAllFromFile(file_)) {
+      if (document.IsNull()) continue;
+      if (!root_.is_null()) throw YAML::Exception(document.Mark(), "the file holds more than one YAML document");
+      lines_[{}] = document.Mark().line + 1;
+      root_ = convert(document, {}, lines_);
+    }
+  } catch (const YAML::BadFile&) {
+    throw unreadable();
+  } catch (const std::ios::failure&) {
+    throw unreadable();
+  } catch (const YAML::Exception& error) {
+    throw ArgumentError(fmt::format("{}:{}: {}", file_.string(), error.mark.line + 1, error.msg));
+  }
+}
+
+void YamlTree::refuse(const spec::TreeError& error) const {
+  auto path = error.path;
+  while (!path.empty() && !lines_.contains(path)) path.pop_back();
+  throw ArgumentError(fmt::format("{}:{}: {}", file_.string(), lines_.at(path), error.located()));
+}
+
+}  // namespace ringfeed::server

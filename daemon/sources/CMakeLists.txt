@@ -1,0 +1,1 @@
+ringfeed_layer(sources USES image cache spec)

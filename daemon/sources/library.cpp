@@ -1,0 +1,48 @@
+#include "sources/library.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "ringfeed/error.hpp"
+#include "sources/image_files.hpp"
+#include "spec/overloaded.hpp"
+#include "spec/rules.hpp"
+
+namespace ringfeed::sources {
+
+Library::Library(std::map<std::string, Dataset> named, std::int64_t max_pixels, cache::Cache& cache)
+    : named_(std::move(named)), max_pixels_(max_pixels), cache_(cache) {}
+
+std::shared_ptr<const Source> Library::open(Dataset dataset) {
+  spec::validate(dataset);
+  const auto pipeline = [&](const auto& images) {
+    return image::Pipeline(images.transform, {images.apply_exif_orientation, max_pixels_});
+  };
+  return std::visit(
+      spec::Overloaded{[&](ImageFolder& folder) { return image_files(scan(folder.root), pipeline(folder)); },
+                       [&](Images& images) {
+                         FileIndex index{{.paths = std::move(images.paths), .labels = std::move(images.labels)}};
+                         return image_files(std::make_shared<FileIndex>(std::move(index)), pipeline(images));
+                       },
+                       [&](Named& named) {
+                         if (const auto found = named_.find(named.name); found != named_.end())
+                           return open(found->second);
+                         std::vector<std::string> names;
+                         names.reserve(named_.size());
+                         for (const auto& item : named_) names.push_back(item.first);
+                         throw ArgumentError(
+                             fmt::format("Named: the daemon's config has no dataset \"{}\". It has {}.", named.name,
+                                         names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
+                       }},
+      dataset);
+}
+
+std::shared_ptr<const FileIndex> Library::scan(const std::string& root) {
+  auto index = folders_.get(
+      root, [&] { return std::make_shared<const FileIndex>(scan_folder(root)); },
+      [](const FileIndex& old) { return old.is_current(); });
+  cache_.keep(root, index, index->bytes());
+  return index;
+}
+
+}  // namespace ringfeed::sources

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "cache/cache.hpp"
+#include "cache/shared.hpp"
+#include "ringfeed/datasets.hpp"
+#include "sources/folder.hpp"
+#include "sources/source.hpp"
+
+namespace ringfeed::sources {
+
+/// Opens datasets. Safe on any thread. Its calls read directories, and so may block.
+class Library {
+ public:
+  Library(std::map<std::string, Dataset> named, std::int64_t max_pixels, cache::Cache& cache);
+
+  /// Throws ArgumentError for a bad description, and DataError for bad files.
+  std::shared_ptr<const Source> open(Dataset dataset);
+
+  /// Scans a folder, unless an earlier scan of it still holds.
+  std::shared_ptr<const FileIndex> scan(const std::string& root);
+
+ private:
+  const std::map<std::string, Dataset> named_;
+  const std::int64_t max_pixels_;
+  cache::Cache& cache_;
+  cache::Shared<FileIndex> folders_;
+};
+
+}  // namespace ringfeed::sources

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ringfeed/dtype.hpp"
+#include "ringfeed/error.hpp"
+
+namespace ringfeed {
+
+/// One contiguous, writable array of a batch. Its first axis counts the samples.
+struct Field {
+  DType dtype = DType::uint8;
+  std::vector<std::int64_t> shape;
+  /// Valid while any copy of this pointer lives, even after the loader is closed or the daemon has died.
+  /// The last copy gives the memory back to the daemon, and may be dropped on any thread.
+  std::shared_ptr<std::byte> data;
+
+  /// The number of elements.
+  std::size_t size() const {
+    std::size_t count = 1;
+    for (const auto extent : shape) count *= static_cast<std::size_t>(extent);
+    return count;
+  }
+
+  /// The elements, for as long as `data` lives.
+  template <class T>
+  std::span<T> as() const {
+    if (sizeof(T) != size_of(dtype)) throw ArgumentError("Field::as: the type's size is not that of the field's dtype");
+    return {reinterpret_cast<T*>(data.get()), size()};
+  }
+};
+
+struct Batch {
+  std::vector<Field> fields;          ///< For images: the pixels, then the labels.
+  std::vector<std::int64_t> indices;  ///< Each sample's index in the dataset.
+
+  const Field& operator[](std::size_t field) const { return fields.at(field); }
+  std::size_t size() const { return indices.size(); }
+};
+
+}  // namespace ringfeed

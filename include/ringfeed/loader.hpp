@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ringfeed/batch.hpp"
+#include "ringfeed/options.hpp"
+
+namespace ringfeed {
+
+namespace client {
+class Core;
+struct Pass;
+}  // namespace client
+
+/// What a loader has done on this rank.
+struct Stats {
+  std::int64_t epochs = 0;
+  std::int64_t batches = 0;
+  std::int64_t samples = 0;
+  std::int64_t skipped = 0;  ///< Bad samples that were replaced.
+  std::int64_t copied = 0;   ///< Batches that were copied because too many were still held.
+  double wait_seconds = 0;   ///< Spent waiting for batches.
+  double sync_seconds = 0;   ///< Spent waiting for other ranks and for weight merges.
+};
+
+/// Read-only weights, which stay as they are for as long as this object lives.
+struct Weights {
+  std::span<const double> values;
+  std::shared_ptr<const void> owner;
+};
+
+/// Orders a rank's reports. See `Loader::stamp`.
+enum class Stamp : std::uint64_t {};
+
+/// One pass over the data. Its number, weights and dataset are fixed by the first `next()`.
+class Epoch {
+ public:
+  /// The next batch, or nothing at the end. After a DataError it goes on with the batch that follows.
+  std::optional<Batch> next();
+
+  /// Whether the next call of `next()` starts or ends the epoch, and so merges weights.
+  bool at_boundary() const;
+
+ private:
+  friend class Loader;
+  Epoch(std::shared_ptr<client::Core> core, std::shared_ptr<client::Pass> pass);
+
+  std::shared_ptr<client::Core> core_;
+  std::shared_ptr<client::Pass> pass_;
+};
+
+/// One rank's handle on a stream of batches. It reaches the daemon at first use. Calls from several threads take turns.
+class Loader {
+ public:
+  class Iterator {
+   public:
+    using value_type = Batch;
+    using difference_type = std::ptrdiff_t;
+
+    explicit Iterator(Epoch epoch) : epoch_(std::move(epoch)), batch_(epoch_.next()) {}
+    Batch& operator*() const { return *batch_; }
+    Iterator& operator++() {
+      batch_.reset();
+      batch_ = epoch_.next();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t) const { return !batch_; }
+
+   private:
+    Epoch epoch_;
+    mutable std::optional<Batch> batch_;
+  };
+
+  explicit Loader(Options options);
+  Loader(Loader&&) noexcept = default;
+  Loader& operator=(Loader&&) noexcept = default;
+
+  /// Each range-for over the loader is one epoch.
+  Iterator begin() { return Iterator(iterate()); }
+  std::default_sentinel_t end() const { return {}; }
+  Epoch iterate();
+
+  /// The first batch of the coming epoch, as far as this rank alone can tell. Advances nothing.
+  Batch peek();
+  /// This rank's indices in the coming epoch, likewise.
+  std::vector<std::int64_t> peek_indices();
+
+  std::int64_t size();          ///< This rank's batches per epoch.
+  std::int64_t num_samples();   ///< This rank's samples per epoch.
+  std::int64_t dataset_size();  ///< The dataset's samples.
+  int rank() const;
+  int world_size() const;
+
+  /// The epoch in progress, or between epochs the coming one. Epochs count up by themselves.
+  std::int64_t epoch() const;
+  void set_epoch(std::int64_t epoch);
+
+  /// Replaces all weights from the next epoch on. One rank or several may call it; those that do must agree.
+  void set_weights(std::span<const double> weights);
+  void set_weights(std::span<const float> weights);
+  /// Reports new weights for some samples. The latest report wins, and ties go to the larger value.
+  void update_weights(std::span<const std::int64_t> indices, std::span<const double> values,
+                      std::optional<Stamp> stamp = {});
+  void update_weights(std::span<const std::int64_t> indices, std::span<const float> values,
+                      std::optional<Stamp> stamp = {});
+  /// The present moment, for a report whose values are not at hand yet, such as losses that are still on a GPU.
+  Stamp stamp();
+  /// The weights as last merged.
+  Weights weights();
+  /// Merges all ranks' reports now. Every rank must call it.
+  void sync();
+
+  /// Replaces the dataset from the next epoch on.
+  void set_dataset(Dataset dataset);
+  /// Sets the options of these names late, for a process group that starts after the loader is made.
+  /// It has no effect once an epoch has started.
+  void place(int rank, int world_size, std::shared_ptr<Store> store);
+
+  Stats stats() const;
+  /// Frees the daemon's resources now. Batches stay valid.
+  void close();
+
+ private:
+  std::shared_ptr<client::Core> core_;
+};
+
+/// Has the daemon scan an image folder. Ranks that ask for the same folder share one scan.
+Listing list_folder(const std::string& root, const ClientOptions& client = {});
+
+}  // namespace ringfeed

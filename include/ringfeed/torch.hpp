@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/from_blob.h>
+
+#include <cstdint>
+#include <stdexcept>
+
+#include "ringfeed/ringfeed.hpp"
+
+namespace ringfeed {
+
+inline at::ScalarType to_scalar_type(DType dtype) {
+  switch (dtype) {
+    case DType::uint8:
+      return at::kByte;
+    case DType::int64:
+      return at::kLong;
+    case DType::float32:
+      return at::kFloat;
+    case DType::float64:
+      return at::kDouble;
+  }
+  throw std::logic_error("unknown dtype");
+}
+
+/// A tensor over the field's own memory, which stays valid while the tensor or any view of it lives.
+inline at::Tensor as_tensor(const Field& field) {
+  return at::from_blob(
+      field.data.get(), field.shape, [owner = field.data](void*) mutable { owner.reset(); },
+      at::TensorOptions(to_scalar_type(field.dtype)));
+}
+
+/// Reports one value per sample of `batch`, such as its loss. A GPU tensor is copied to the host first.
+inline void update_weights(Loader& loader, const Batch& batch, const at::Tensor& values) {
+  const auto host = values.detach().to(at::kCPU, at::kDouble).contiguous();
+  loader.update_weights(batch.indices, std::span(host.const_data_ptr<double>(), host.numel()));
+}
+
+inline void set_weights(Loader& loader, const at::Tensor& weights) {
+  const auto host = weights.detach().to(at::kCPU, at::kDouble).contiguous();
+  loader.set_weights(std::span(host.const_data_ptr<double>(), host.numel()));
+}
+
+}  // namespace ringfeed

@@ -1,0 +1,86 @@
+// What the loader is, and its connection. Its epochs are in core_epochs.cpp, and its weights in core_weights.cpp.
+
+#include "client/core.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+#include <utility>
+
+#include "spec/encoding.hpp"
+#include "spec/rules.hpp"
+
+namespace ringfeed::client {
+namespace {
+
+std::uint64_t random_seed() {
+  std::random_device device;
+  return std::uint64_t{device()} << 32 | device();
+}
+
+bool is_dealt_by_default(const Sampler& sampler) {
+  return !std::holds_alternative<Sequential>(sampler) && !std::holds_alternative<Shuffled>(sampler);
+}
+
+}  // namespace
+
+Core::Core(Options options)
+    : options_(std::move(options)),
+      distributed_(options_.distributed.value_or(is_dealt_by_default(options_.sampler))),
+      seed_(options_.seed ? *options_.seed : options_.default_seed.value_or(random_seed())) {
+  spec::validate(spec::Batching{.batch_size = options_.batch_size});
+  spec::validate(options_.sampler);
+  if (options_.rank && options_.world_size) find_placement(options_);
+  if (options_.timeout && !(options_.timeout->count() > 0)) throw ArgumentError("timeout must be above zero.");
+  described_.sampler = wire::Blob::copy_of(spec::serialize(options_.sampler));
+  described_.on_error = options_.on_error;
+  set_dataset(std::exchange(options_.dataset, {}));
+}
+
+void Core::set_dataset(Dataset dataset) {
+  describe_dataset(std::move(dataset), described_);
+  setup_.reset();
+}
+
+void Core::place(int rank, int world_size, std::shared_ptr<Store> store) {
+  if (fixed_placement_) return;
+  options_.rank = rank;
+  options_.world_size = world_size;
+  options_.store = std::move(store);
+}
+
+Placement Core::placement() const { return fixed_placement_ ? *fixed_placement_ : find_placement(options_); }
+
+std::shared_ptr<Session> Core::session() {
+  if (closed_) throw ArgumentError("the loader is closed.");
+  if (!session_ || session_->link().is_inherited()) session_ = std::make_shared<Session>(options_);
+  return session_;
+}
+
+std::shared_ptr<const Setup> Core::setup() {
+  const auto session = this->session();
+  const auto place = placement();
+  const auto dealt = distributed_ ? place : Placement();
+  described_.batching = {options_.batch_size, options_.drop_last, options_.even, dealt.rank, dealt.world_size};
+  described_.augmentation_rank = distributed_ ? 0 : place.rank;
+  if (!setup_ || setup_->request.batching != described_.batching ||
+      setup_->request.augmentation_rank != described_.augmentation_rank) {
+    setup_ = session->prepare(described_);
+    described_.dataset = setup_->request.dataset;
+  }
+  if (auto* sampler = std::get_if<Weighted>(&options_.sampler); sampler != nullptr && !sampler->weights.empty()) {
+    ledger_.settle({0, make_table<double>("Weighted", sampler->weights, *sampler, setup_->found)});
+    sampler->weights = std::vector<double>();
+  }
+  return setup_;
+}
+
+void Core::close() {
+  if (session_) session_->link().close("the loader is closed.");
+  closed_ = true;
+  session_.reset();
+  setup_.reset();
+  described_ = {};
+}
+
+}  // namespace ringfeed::client

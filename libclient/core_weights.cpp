@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "client/core.hpp"
+#include "spec/fingerprint.hpp"
+
+namespace ringfeed::client {
+
+const Weighted& Core::weighted(const char* caller) const {
+  if (const auto* sampler = std::get_if<Weighted>(&options_.sampler)) return *sampler;
+  throw ArgumentError(fmt::format("{}: this loader's sampler has no weights. Use sampler=Weighted().", caller));
+}
+
+template <class Real>
+void Core::set_weights(std::span<const Real> weights) {
+  const auto& sampler = weighted("set_weights");
+  ledger_.replace(make_table("set_weights", weights, sampler, setup()->found));
+}
+
+template <class Real>
+void Core::update_weights(std::span<const std::int64_t> indices, std::span<const Real> values,
+                          std::optional<Stamp> stamp) {
+  weighted("update_weights");
+  const auto samples = setup()->found.dataset_size;
+  ledger_.report(indices, values, stamp ? *stamp : ledger_.stamp(), samples);
+}
+
+template void Core::set_weights(std::span<const double>);
+template void Core::set_weights(std::span<const float>);
+template void Core::update_weights(std::span<const std::int64_t>, std::span<const double>, std::optional<Stamp>);
+template void Core::update_weights(std::span<const std::int64_t>, std::span<const float>, std::optional<Stamp>);
+
+Weights Core::weights() {
+  weighted("weights");
+  const auto samples = setup()->found.dataset_size;
+  if (!ledger_.merged().table) {
+    const auto ones = std::make_shared<const std::vector<double>>(static_cast<std::size_t>(samples), 1.0);
+    return {*ones, ones};
+  }
+  const auto table = std::make_shared<const wire::Blob>(ledger_.merged().table);
+  return {spec::WeightTable(table->bytes(), samples).values, table};
+}
+
+void Core::sync() {
+  if (std::holds_alternative<Weighted>(options_.sampler)) merge(Occasion::merge);
+}
+
+bool Core::has_peers() { return setup()->request.batching.world_size > 1; }
+
+/// What a merge would give if no other rank had anything to say.
+wire::Merged Core::merge_alone() {
+  const auto current = setup();
+  if (!ledger_.has_news()) return {ledger_.merged()};
+  const auto session = this->session();
+  session->use(current);
+  return session->link().call<wire::Merged>(wire::Merge{ledger_.merged(), ledger_.contribution()});
+}
+
+void Core::accept(const wire::Merged& merged) {
+  ledger_.settle(merged.weights);
+  if (merged.refusal) wire::raise(*merged.refusal);
+}
+
+void Core::merge(Occasion occasion) {
+  const auto begun = std::chrono::steady_clock::now();
+  const auto* sampler = std::get_if<Weighted>(&options_.sampler);
+  const bool shared = has_peers() && sampler != nullptr && !sampler->per_rank;
+  if (!shared) accept(merge_alone());
+  if (shared || (has_peers() && occasion == Occasion::epoch_start)) {
+    fixed_placement_ = placement();
+    wire::Offer offer{.seed = seed_};
+    if (shared) offer = {.seed = seed_, .base = ledger_.merged(), .contribution = ledger_.contribution()};
+    offer.claims = claims(occasion, offer.base);
+    const auto session = this->session();
+    session->use(setup());
+    const auto met = session->meet(options_, *fixed_placement_, std::move(offer));
+    seed_ = met.seed;
+    if (shared) accept(met.merged);
+  }
+  stats_.sync_seconds += Seconds(std::chrono::steady_clock::now() - begun).count();
+}
+
+std::vector<spec::Claim> Core::claims(Occasion occasion, const wire::Weights& base) {
+  const auto current = setup();
+  const auto& found = current->found;
+  const auto& batching = current->request.batching;
+  return {
+      {"where they are", occasion == Occasion::epoch_start ? "begun an epoch" : "ended one or called sync()"},
+      {"the epoch", occasion == Occasion::epoch_start ? std::to_string(next_epoch_) : ""},
+      {"the seed", options_.seed ? std::to_string(*options_.seed) : "none"},
+      {"the dataset (a random split needs the same seed on every rank)",
+       fmt::format("{} samples with fingerprint {}", found.dataset_size, spec::abbreviate(found.fingerprint))},
+      {"the sampler or its arguments", "fingerprint " + spec::abbreviate(current->request.sampler.fingerprint())},
+      {"the batches",
+       fmt::format("batch_size={} drop_last={} even={}", batching.batch_size, batching.drop_last, batching.even)},
+      {"the weights (for a set of its own on each rank, use per_rank=True)",
+       "fingerprint " + spec::abbreviate(base.table.fingerprint())},
+  };
+}
+
+}  // namespace ringfeed::client

@@ -1,0 +1,81 @@
+#include "client/ledger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+namespace ringfeed::client {
+
+template <class Real>
+wire::Blob make_table(std::string_view caller, std::span<const Real> weights, const Weighted& sampler,
+                      const wire::Prepared& loader) {
+  spec::check_weight_count(caller, weights.size(), loader.dataset_size, loader.classes);
+  // In pieces that stay in the CPU's cache from the check to the copy.
+  constexpr std::size_t piece_size = 16384;
+  wire::BlobWriter writer;
+  std::vector<double> widened;
+  std::int64_t positive = 0;
+  for (std::size_t first = 0; first < weights.size(); first += piece_size) {
+    const auto given = weights.subspan(first, std::min(piece_size, weights.size() - first));
+    std::span<const double> piece;
+    if constexpr (std::is_same_v<Real, double>) {
+      piece = given;
+    } else {
+      widened.assign(given.begin(), given.end());
+      piece = widened;
+    }
+    spec::check_weights(caller, piece, static_cast<std::int64_t>(first));
+    if (positive == 0 || !sampler.replacement) positive += spec::count_positive(piece);
+    writer.append(std::as_bytes(piece));
+  }
+  const auto draws = sampler.per_rank ? loader.samples : sampler.num_samples.value_or(loader.dataset_size);
+  spec::check_support(caller, sampler, loader.dataset_size, positive, draws);
+  return std::move(writer).finish();
+}
+
+template wire::Blob make_table(std::string_view, std::span<const double>, const Weighted&, const wire::Prepared&);
+template wire::Blob make_table(std::string_view, std::span<const float>, const Weighted&, const wire::Prepared&);
+
+void Ledger::replace(wire::Blob table) {
+  replacement_ = std::move(table);
+  replaced_at_ = stamp();
+  reports_.clear();
+}
+
+template <class Real>
+void Ledger::report(std::span<const std::int64_t> indices, std::span<const Real> values, Stamp stamp,
+                    std::int64_t samples) {
+  if (indices.size() != values.size()) {
+    throw ArgumentError(fmt::format("update_weights: got {} values for {} indices.{}", values.size(), indices.size(),
+                                    values.size() == 1 ? " For a loss per sample, use reduction=\"none\"." : ""));
+  }
+  for (std::size_t i = 0; i < indices.size(); ++i) spec::check_report("update_weights", indices[i], values[i], samples);
+  if (stamp < replaced_at_) return;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    reports_.push_back({indices[i], values[i], static_cast<std::uint64_t>(stamp)});
+  }
+}
+
+template void Ledger::report(std::span<const std::int64_t>, std::span<const double>, Stamp, std::int64_t);
+template void Ledger::report(std::span<const std::int64_t>, std::span<const float>, Stamp, std::int64_t);
+
+void Ledger::count_batch() {
+  ++step_;
+  calls_ = 0;
+}
+
+wire::Contribution Ledger::contribution() const {
+  return {replacement_, spec::step_of(static_cast<std::uint64_t>(replaced_at_)),
+          wire::Blob::copy_of(std::as_bytes(std::span(reports_)))};
+}
+
+void Ledger::settle(wire::Weights merged) {
+  // Keeping the blob that is already here keeps its mapping and its fingerprint.
+  if (merged.table.identity() == merged_.table.identity()) merged.table = merged_.table;
+  *this = {};
+  merged_ = std::move(merged);
+}
+
+}  // namespace ringfeed::client

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ringfeed/loader.hpp"
+#include "spec/weights.hpp"
+#include "wire/messages.hpp"
+
+namespace ringfeed::client {
+
+/// Checks one weight per sample of a prepared loader, and copies them into a table. Throws ArgumentError.
+template <class Real>
+wire::Blob make_table(std::string_view caller, std::span<const Real> weights, const Weighted& sampler,
+                      const wire::Prepared& loader);
+
+/// A rank's weights as last merged, and all that it has said about them since. The daemon keeps neither, so its
+/// death loses nothing. A call that throws changes nothing.
+class Ledger {
+ public:
+  const wire::Weights& merged() const { return merged_; }
+
+  void replace(wire::Blob table);
+  template <class Real>
+  void report(std::span<const std::int64_t> indices, std::span<const Real> values, Stamp stamp, std::int64_t samples);
+  Stamp stamp() { return Stamp{spec::make_stamp(step_, ++calls_)}; }
+  void count_batch();
+
+  bool has_reports() const { return !reports_.empty(); }
+  bool has_news() const { return has_reports() || bool(replacement_); }
+  wire::Contribution contribution() const;
+
+  /// Takes the result of a merge, which acknowledges the contribution.
+  void settle(wire::Weights merged);
+
+ private:
+  wire::Weights merged_;
+
+  std::uint64_t step_ = 0;
+  std::uint32_t calls_ = 0;
+  wire::Blob replacement_;
+  Stamp replaced_at_{};
+  std::vector<spec::Report> reports_;
+};
+
+}  // namespace ringfeed::client

@@ -1,0 +1,78 @@
+#include "client/session.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <utility>
+
+namespace ringfeed::client {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+Session::Session(const Options& options) : link_(Link::open(options.client, IfNone::start_private, options.timeout)) {}
+
+std::shared_ptr<const Setup> Session::prepare(wire::Prepare request) {
+  in_use_.reset();
+  auto found = link_->call<wire::Prepared>(request);
+  request.dataset = found.dataset;
+  return in_use_ = std::make_shared<const Setup>(Setup{std::move(request), std::move(found)});
+}
+
+void Session::use(const std::shared_ptr<const Setup>& setup) {
+  if (in_use_ == setup) return;
+  if (prepare(setup->request)->found.fingerprint != setup->found.fingerprint) {
+    throw DataError("the dataset's files have been added to, removed or renamed since the loader first read it.");
+  }
+  in_use_ = setup;
+}
+
+wire::Met Session::meet(const Options& options, Placement placement, wire::Offer offer) {
+  return membership_.meet(link_, options, placement, std::move(offer));
+}
+
+void Session::start(Cursor& cursor) {
+  ticket_.reset();
+  use(cursor.setup);
+  const auto started = link_->call<wire::Started>(wire::Start{cursor.key, cursor.step, cursor.prefetch_next_epoch});
+  if (!ring_ || ring_->id() != started.ring_id) ring_ = std::make_shared<RingReader>(started);
+  run_ = started.run;
+  ticket_ = cursor.ticket = std::make_shared<char>();
+}
+
+Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats) {
+  const auto begun = Clock::now();
+  auto next_check = begun + wait_slice / 2;
+  auto next_heartbeat = begun + 1s;
+  while (true) {
+    if (!ticket_ || cursor.ticket != ticket_) start(cursor);
+    if (ring_->is_closed()) {
+      link_->call(wire::Hello());
+      throw DaemonError("the daemon has closed this loader's ring, for lack of memory.");
+    }
+    if (const auto slot = ring_->find(run_, cursor.step)) {
+      if (ring_->has_overflowed(*slot)) {
+        ticket_.reset();
+        continue;
+      }
+      ++cursor.step;
+      stats.wait_seconds += Seconds(Clock::now() - begun).count();
+      return ring_->take(*slot, stats);
+    }
+
+    if (timeout && Clock::now() - begun > *timeout) {
+      throw DaemonError(
+          fmt::format("batch {} was not ready within the timeout of {} s.", cursor.step, timeout->count()));
+    }
+    ring_->wait(wait_slice);
+    if (const auto now = Clock::now(); now >= next_heartbeat) {
+      next_heartbeat = now + 1s;
+      link_->call(wire::Hello());
+    } else if (now >= next_check) {
+      next_check = now + wait_slice / 2;
+      link_->check();
+    }
+  }
+}
+
+}  // namespace ringfeed::client

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "client/link.hpp"
+#include "client/membership.hpp"
+#include "client/ring_reader.hpp"
+#include "client/setup.hpp"
+
+namespace ringfeed::client {
+
+/// A place in one epoch. With the setup and the key, any daemon can go on from here.
+struct Cursor {
+  std::shared_ptr<const Setup> setup;
+  wire::EpochKey key;
+  std::int64_t step = 0;
+  bool prefetch_next_epoch = false;
+  std::shared_ptr<const void> ticket;
+};
+
+/// All that a loader has on one connection. Nothing here is needed to carry on with another.
+/// `Options::on_wait` may call back into it.
+class Session {
+ public:
+  explicit Session(const Options& options);
+
+  Link& link() const { return *link_; }
+
+  std::shared_ptr<const Setup> prepare(wire::Prepare request);
+  /// Makes `setup` the one that later requests refer to.
+  void use(const std::shared_ptr<const Setup>& setup);
+
+  wire::Met meet(const Options& options, Placement placement, wire::Offer offer);
+
+  /// Waits for the batch at `cursor` and moves past it, also when it is a DataError.
+  /// It is quickest when the calls follow one cursor.
+  Batch fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats);
+
+ private:
+  void start(Cursor& cursor);
+
+  std::shared_ptr<Link> link_;
+  std::shared_ptr<const Setup> in_use_;
+  Membership membership_;
+
+  std::shared_ptr<RingReader> ring_;
+  std::uint64_t run_ = 0;
+  std::shared_ptr<const void> ticket_;  // Shared with the cursor whose batches the ring is being filled with.
+};
+
+}  // namespace ringfeed::client

@@ -1,0 +1,49 @@
+#include "client/setup.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "ringfeed/error.hpp"
+#include "spec/encoding.hpp"
+#include "spec/rules.hpp"
+
+namespace ringfeed::client {
+namespace {
+
+namespace fs = std::filesystem;
+
+wire::Witness witness(const std::string& directory) {
+  struct stat status{};
+  if (::stat(directory.c_str(), &status) != 0) {
+    throw DataError(fmt::format("cannot read {}: {}", directory, std::generic_category().message(errno)));
+  }
+  return {directory, status.st_dev, status.st_ino};
+}
+
+}  // namespace
+
+void describe_dataset(Dataset dataset, wire::Prepare& request) {
+  spec::validate(dataset);
+  std::error_code missing;
+  spec::anchor(dataset, fs::current_path(missing));
+  std::vector<wire::Witness> witnesses;
+  spec::any_part(dataset, [&](const Dataset& part) {
+    if (const auto* folder = std::get_if<ImageFolder>(&part)) witnesses.push_back(witness(folder->root));
+    if (const auto* images = std::get_if<Images>(&part); images != nullptr && !images->paths.empty()) {
+      // A listed file that is missing is one bad sample, not a bad dataset.
+      const auto directory = fs::path(images->paths.front()).parent_path();
+      if (fs::exists(directory, missing)) witnesses.push_back(witness(directory));
+    }
+    return false;
+  });
+  request.dataset = wire::Blob::copy_of(spec::serialize(dataset));
+  request.witnesses = std::move(witnesses);
+}
+
+}  // namespace ringfeed::client

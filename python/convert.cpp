@@ -1,0 +1,161 @@
+#include "convert.hpp"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "spec/encoding.hpp"
+
+namespace ringfeed::python {
+namespace {
+
+spec::Json to_tree(nb::handle object) {
+  if (object.is_none()) return {};
+  if (nb::isinstance<nb::bool_>(object)) return nb::cast<bool>(object);
+  if (std::int64_t number = 0; nb::isinstance<nb::int_>(object) && nb::try_cast(object, number)) return number;
+  if (nb::isinstance<nb::float_>(object)) return nb::cast<double>(object);
+  if (nb::isinstance<nb::str>(object)) return nb::borrow<nb::str>(object).c_str();
+  if (nb::isinstance<nb::bytes>(object)) {
+    const auto bytes = nb::borrow<nb::bytes>(object);
+    const auto* first = static_cast<const std::uint8_t*>(bytes.data());
+    return spec::Json::binary({first, first + bytes.size()});
+  }
+  if (nb::isinstance<nb::dict>(object)) {
+    auto tree = spec::Json::object();
+    for (const auto [key, value] : nb::borrow<nb::dict>(object)) tree[nb::str(key).c_str()] = to_tree(value);
+    return tree;
+  }
+  // As text, it gets the codec's error, which names the argument.
+  if (!nb::isinstance<nb::list>(object) && !nb::isinstance<nb::tuple>(object)) return nb::repr(object).c_str();
+  auto tree = spec::Json::array();
+  for (const auto item : object) tree.push_back(to_tree(item));
+  return tree;
+}
+
+nb::capsule keeper(std::shared_ptr<const void> owner) {
+  using Owner = std::shared_ptr<const void>;
+  return {new Owner(std::move(owner)), [](void* kept) noexcept { delete static_cast<Owner*>(kept); }};
+}
+
+nb::dlpack::dtype to_dlpack(DType dtype) {
+  switch (dtype) {
+    case DType::uint8:
+      return nb::dtype<std::uint8_t>();
+    case DType::int64:
+      return nb::dtype<std::int64_t>();
+    case DType::float32:
+      return nb::dtype<float>();
+    case DType::float64:
+      return nb::dtype<double>();
+  }
+  throw std::logic_error("unknown dtype");
+}
+
+nb::object to_array(const Field& field) {
+  const std::vector<std::size_t> shape(field.shape.begin(), field.shape.end());
+  return nb::ndarray<nb::numpy>(field.data.get(), shape.size(), shape.data(), keeper(field.data), nullptr,
+                                to_dlpack(field.dtype))
+      .cast();
+}
+
+class PythonStore : public Store {
+ public:
+  explicit PythonStore(nb::handle store) : store_(nb::borrow(store)) {}
+  ~PythonStore() override {
+    const nb::gil_scoped_acquire gil;
+    store_.reset();
+  }
+
+  std::string set_once(const std::string& key, std::string_view value) override {
+    const nb::gil_scoped_acquire gil;
+    const auto result =
+        nb::cast<nb::bytes>(store_.attr("set_once")(key.c_str(), nb::bytes(value.data(), value.size())));
+    return {result.c_str(), result.size()};
+  }
+
+ private:
+  nb::object store_;
+};
+
+void raise_as(const char* name, const Error& error) {
+  PyErr_SetObject(nb::module_::import_("ringfeed._errors").attr(name).ptr(), to_text(error.what()).ptr());
+}
+
+}  // namespace
+
+template <class T>
+T from_python(nb::handle description) {
+  return spec::from_tree<T>(to_tree(description));
+}
+
+template Dataset from_python(nb::handle);
+template Sampler from_python(nb::handle);
+template OnError from_python(nb::handle);
+
+nb::str to_text(const std::string& bytes) {
+  auto* text = PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes));
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(text);
+}
+
+nb::list to_texts(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const auto& text : texts) list.append(to_text(text));
+  return list;
+}
+
+nb::object to_array(std::vector<std::int64_t> numbers) {
+  const auto owner = std::make_shared<std::vector<std::int64_t>>(std::move(numbers));
+  return nb::ndarray<nb::numpy, std::int64_t>(owner->data(), {owner->size()}, keeper(owner)).cast();
+}
+
+nb::object to_array(const Weights& weights) {
+  return nb::ndarray<nb::numpy, const double>(weights.values.data(), {weights.values.size()}, keeper(weights.owner))
+      .cast();
+}
+
+nb::tuple to_arrays(Batch batch) {
+  nb::list fields;
+  for (const auto& field : batch.fields) fields.append(to_array(field));
+  return nb::make_tuple(fields, to_array(std::move(batch.indices)));
+}
+
+ClientOptions client_options(const std::string& program) {
+  return {.program = program,
+          .on_wait =
+              [] {
+                const nb::gil_scoped_acquire gil;
+                if (PyErr_CheckSignals() != 0) throw nb::python_error();
+              },
+          .on_warning =
+              [](const std::string& message) {
+                const nb::gil_scoped_acquire gil;
+                if (PyErr_WarnEx(PyExc_RuntimeWarning, ("ringfeed: " + message).c_str(), 1) != 0)
+                  throw nb::python_error();
+              }};
+}
+
+std::shared_ptr<Store> to_store(nb::handle store) {
+  return store.is_none() ? nullptr : std::make_shared<PythonStore>(store);
+}
+
+void register_errors() {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const UnsupportedError& error) {
+      raise_as("UnsupportedError", error);
+    } catch (const ArgumentError& error) {
+      raise_as("ArgumentError", error);
+    } catch (const DataError& error) {
+      raise_as("DataError", error);
+    } catch (const RankError& error) {
+      raise_as("RankError", error);
+    } catch (const DaemonError& error) {
+      raise_as("DaemonError", error);
+    } catch (const Error& error) {
+      raise_as("Error", error);
+    }
+  });
+}
+
+}  // namespace ringfeed::python

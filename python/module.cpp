@@ -1,0 +1,154 @@
+// ringfeed._core: the client library, for the Python package alone. Its types are in ringfeed/_core.pyi.
+//
+// Every call into a loader releases the GIL first. A thread that waits inside the loader holds the loader's mutex
+// and takes the GIL to look for signals, so the opposite order would deadlock.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <utility>
+
+#include "convert.hpp"
+#include "spec/rules.hpp"
+
+namespace ringfeed::python {
+namespace {
+
+using namespace nb::literals;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+template <class Call>
+auto unlocked(Call call) {
+  const nb::gil_scoped_release release;
+  return call();
+}
+
+std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+Sampler to_sampler(nb::handle description, const std::optional<Vector<double>>& weights) {
+  auto sampler = from_python<Sampler>(description);
+  if (weights) std::get<Weighted>(sampler).weights.assign(weights->data(), weights->data() + weights->size());
+  return sampler;
+}
+
+void bind_options(nb::module_& module) {
+  const auto optional = nb::for_setter(nb::arg().none());
+  nb::class_<Options>(module, "Options")
+      .def(
+          "__init__",
+          [](Options* self, nb::handle dataset, nb::handle sampler, const std::optional<Vector<double>>& weights,
+             nb::handle on_error, std::optional<double> timeout, const nb::bytes& program) {
+            new (self) Options{.dataset = from_python<Dataset>(dataset),
+                               .sampler = to_sampler(sampler, weights),
+                               .on_error = from_python<OnError>(on_error),
+                               .timeout = timeout ? std::optional(Seconds(*timeout)) : std::nullopt,
+                               .client = client_options(to_string(program))};
+          },
+          "dataset"_a, "sampler"_a, "weights"_a.none(), "on_error"_a.none(), "timeout"_a.none(), "program"_a)
+      .def_rw("batch_size", &Options::batch_size)
+      .def_rw("drop_last", &Options::drop_last)
+      .def_rw("distributed", &Options::distributed, optional)
+      .def_rw("rank", &Options::rank, optional)
+      .def_rw("world_size", &Options::world_size, optional)
+      .def_rw("job", &Options::job)
+      .def_rw("name", &Options::name)
+      .def_rw("seed", &Options::seed, optional)
+      .def_rw("default_seed", &Options::default_seed, optional)
+      .def_rw("even", &Options::even);
+}
+
+template <class Real>
+void bind_weights(nb::class_<Loader>& loader) {
+  loader.def(
+      "set_weights", [](Loader& self, const Vector<Real>& weights) { self.set_weights(span_of(weights)); },
+      "weights"_a.noconvert(), Unlocked());
+  loader.def(
+      "update_weights",
+      [](Loader& self, const Vector<std::int64_t>& indices, const Vector<Real>& values,
+         std::optional<std::uint64_t> stamp) {
+        self.update_weights(span_of(indices), span_of(values), stamp ? std::optional(Stamp{*stamp}) : std::nullopt);
+      },
+      "indices"_a.noconvert(), "values"_a.noconvert(), "stamp"_a = nb::none(), Unlocked());
+}
+
+nb::dict to_dict(const Stats& stats) {
+  nb::dict dict;
+  dict["epochs"] = stats.epochs;
+  dict["batches"] = stats.batches;
+  dict["samples"] = stats.samples;
+  dict["skipped"] = stats.skipped;
+  dict["copied"] = stats.copied;
+  dict["wait_seconds"] = stats.wait_seconds;
+  dict["sync_seconds"] = stats.sync_seconds;
+  return dict;
+}
+
+void bind_loader(nb::module_& module) {
+  nb::class_<Epoch>(module, "Epoch")
+      .def("next",
+           [](Epoch& self) -> nb::object {
+             auto batch = unlocked([&] { return self.next(); });
+             return batch ? nb::object(to_arrays(std::move(*batch))) : nb::none();
+           })
+      .def("at_boundary", &Epoch::at_boundary, Unlocked());
+
+  nb::class_<Loader> loader(module, "Loader");
+  loader.def("__init__", [](Loader* self, Options& options) { new (self) Loader(std::move(options)); })
+      .def("iterate", &Loader::iterate)
+      .def("peek", [](Loader& self) { return to_arrays(unlocked([&] { return self.peek(); })); })
+      .def("peek_indices", [](Loader& self) { return to_array(unlocked([&] { return self.peek_indices(); })); })
+      .def("size", &Loader::size, Unlocked())
+      .def("num_samples", &Loader::num_samples, Unlocked())
+      .def("dataset_size", &Loader::dataset_size, Unlocked())
+      .def("rank", &Loader::rank, Unlocked())
+      .def("world_size", &Loader::world_size, Unlocked())
+      .def("epoch", &Loader::epoch, Unlocked())
+      .def("set_epoch", &Loader::set_epoch, Unlocked())
+      .def(
+          "stamp", [](Loader& self) { return static_cast<std::uint64_t>(self.stamp()); }, Unlocked())
+      .def("weights", [](Loader& self) { return to_array(unlocked([&] { return self.weights(); })); })
+      .def("sync", &Loader::sync, Unlocked())
+      .def("set_dataset",
+           [](Loader& self, nb::handle description) {
+             auto dataset = from_python<Dataset>(description);
+             unlocked([&] { self.set_dataset(std::move(dataset)); });
+           })
+      .def(
+          "place",
+          [](Loader& self, int rank, int world_size, nb::handle store) {
+            const auto wrapped = to_store(store);
+            unlocked([&] { self.place(rank, world_size, wrapped); });
+          },
+          "rank"_a, "world_size"_a, "store"_a.none())
+      .def("stats", [](Loader& self) { return to_dict(unlocked([&] { return self.stats(); })); })
+      .def("close", &Loader::close, Unlocked());
+  bind_weights<double>(loader);
+  bind_weights<float>(loader);
+}
+
+void bind_functions(nb::module_& module) {
+  module.def(
+      "check_sampler",
+      [](nb::handle sampler, const std::optional<Vector<double>>& weights) {
+        spec::validate(to_sampler(sampler, weights));
+      },
+      "sampler"_a, "weights"_a.none());
+  module.def("list_folder", [](const nb::bytes& root, const nb::bytes& program) {
+    const auto path = to_string(root);
+    const auto client = client_options(to_string(program));
+    auto listing = unlocked([&] { return list_folder(path, client); });
+    return nb::make_tuple(to_texts(listing.classes), to_texts(listing.paths), to_array(std::move(listing.labels)));
+  });
+}
+
+}  // namespace
+}  // namespace ringfeed::python
+
+NB_MODULE(_core, module) {
+  // Loaders that are still alive when the interpreter exits are not leaks: the kernel closes their sockets.
+  nanobind::set_leak_warnings(false);
+  ringfeed::python::register_errors();
+  ringfeed::python::bind_options(module);
+  ringfeed::python::bind_loader(module);
+  ringfeed::python::bind_functions(module);
+}

@@ -1,0 +1,28 @@
+"""What the client needs of torch.distributed. It uses the store alone, never a process group."""
+
+from typing import Any
+
+import torch.distributed as dist
+
+from ringfeed import _core
+
+
+class _Store:
+    """A c10d store behind the methods of the C++ client's Store."""
+
+    def __init__(self, store: Any) -> None:
+        self._store = store
+
+    def set_once(self, key: str, value: bytes) -> bytes:
+        return bytes(self._store.compare_set(key, b"", value))
+
+
+def place(loader: _core.Loader, rank: int | None, world_size: int | None) -> None:
+    """Fills in what the user left open from the default process group, if that has started."""
+    if not (dist.is_available() and dist.is_initialized()):
+        return
+    rank = dist.get_rank() if rank is None and world_size != 1 else rank or 0
+    world_size = dist.get_world_size() if world_size is None else world_size
+    # Ranks that were given by hand may reach beyond the process group, and then do not share its store.
+    shared = world_size <= dist.get_world_size()
+    loader.place(rank, world_size, _Store(dist.distributed_c10d._get_default_store()) if shared else None)

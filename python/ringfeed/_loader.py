@@ -1,0 +1,191 @@
+"""The DataLoader."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.data import BatchSampler, Dataset, SequentialSampler, default_collate
+
+from ringfeed._arguments import Numbers, integer
+from ringfeed._batches import Batches, Delivery
+from ringfeed._client import Client, Settings
+from ringfeed._errors import ArgumentError, UnsupportedError
+from ringfeed._rank_sampler import RankSampler
+from ringfeed._samplers import Weighted
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class DataLoader(torch.utils.data.DataLoader[T_co]):
+    """torch's DataLoader, with the work done by the ringfeed daemon.
+
+    It takes torch's arguments with torch's meaning. The daemon has its own workers, so `num_workers` and the other
+    arguments about worker processes have no effect. `timeout` also limits a wait for other ranks.
+
+    Args:
+        distributed: Make one global order and deal it out to the ranks. The default is True for ringfeed's samplers.
+        rank: By default from torch.distributed, else from torchrun's or Slurm's variables, read at first use.
+        world_size: Likewise.
+        job: Tells this job's ranks from those of the user's other jobs, where there is no launcher to do so.
+        name: Tells this loader from the job's others. By default they are matched in their order of first use.
+        seed: By default drawn from `generator` or torch's global one, and rank 0's when distributed.
+        return_indices: Yield `(batch, indices)`.
+        even: Pad the last step so that all ranks get equally many batches. False gives each sample exactly once.
+        device: Deliver batches on this device.
+        on_error: "skip" puts another sample in a bad one's place, and counts it in `stats()`.
+        cache: False keeps nothing decoded of this dataset beyond the batches in flight.
+        native: True makes it an error unless the daemon decodes this dataset.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset[T_co],
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[list[Any]] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: torch.Generator | None = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+        distributed: bool | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        job: str | None = None,
+        name: str | None = None,
+        seed: int | None = None,
+        return_indices: bool = False,
+        even: bool = True,
+        device: torch.device | str | int | None = None,
+        on_error: Literal["raise", "skip"] = "raise",
+        cache: bool = True,
+        native: bool | None = None,
+    ) -> None:
+        try:
+            super().__init__(
+                dataset,
+                batch_size,
+                shuffle,
+                sampler,
+                batch_sampler,
+                num_workers,
+                collate_fn,
+                pin_memory,
+                drop_last,
+                timeout,
+                worker_init_fn,
+                multiprocessing_context,
+                generator,
+                prefetch_factor=prefetch_factor,
+                persistent_workers=persistent_workers,
+                pin_memory_device=pin_memory_device,
+                in_order=in_order,
+            )
+        except ValueError as error:
+            raise ArgumentError(str(error)) from None
+        if native is False:
+            raise UnsupportedError("native=False: ringfeed runs datasets in the daemon only.")
+        if self.batch_size is None:
+            raise UnsupportedError("The daemon needs a batch_size: it cannot run a batch_sampler or batch_size=None.")
+        if self.collate_fn is not default_collate:
+            raise UnsupportedError("The daemon cannot run a collate_fn. Apply it to the batches in the training loop.")
+
+        self.distributed = isinstance(sampler, Weighted) if distributed is None else bool(distributed)
+        self.native = True
+        self.cache = cache
+        settings = Settings(
+            batch_size=integer("batch_size", self.batch_size),
+            drop_last=drop_last,
+            distributed=self.distributed,
+            rank=None if rank is None else integer("rank", rank, bits=32),
+            world_size=None if world_size is None else integer("world_size", world_size, bits=32),
+            job="" if job is None else str(job),
+            name="" if name is None else str(name),
+            seed=None if seed is None else integer("seed", seed, bits=65) % 2**64,
+            default_seed=_draw_seed(generator or getattr(sampler, "generator", None)) if seed is None else None,
+            even=bool(even),
+        )
+        self._client = Client(dataset, self.sampler, settings, on_error, timeout)
+        self._deliver = Delivery.choose(return_indices, pin_memory, device)
+        if self.distributed:
+            shuffled = not isinstance(self.sampler, SequentialSampler)
+            dealt = RankSampler(self._client, dataset, self.sampler, shuffled, drop_last)
+            # torch forbids assigning these two once its constructor has run.
+            vars(self).update(sampler=dealt, batch_sampler=BatchSampler(dealt, self.batch_size, drop_last))
+
+    def __iter__(self) -> Batches:  # type: ignore[override]
+        return Batches(self._client, self._deliver)
+
+    def __len__(self) -> int:
+        return self._client.current().size()
+
+    def peek(self) -> Any:
+        """A batch to look at, on this rank alone. It advances nothing."""
+        self._client.reported()
+        return self._deliver(*self._client.current().peek())
+
+    @property
+    def epoch(self) -> int:
+        """The epoch in progress, or between epochs the coming one."""
+        return self._client.core.epoch()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next epoch. This is optional, since epochs count up by themselves."""
+        self._client.set_epoch(epoch)
+
+    def set_weights(self, weights: Numbers) -> None:
+        """Replaces all weights from the next epoch on. One rank or several may call it; those that do must agree."""
+        self._client.set_weights(weights)
+
+    def update_weights(self, indices: Numbers, values: Numbers) -> None:
+        """Reports new weights for some samples. The latest report wins, and ties go to the larger value.
+
+        GPU tensors are taken without waiting for the GPU, and are checked at the next merge.
+        """
+        self._client.update_weights(indices, values)
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """A read-only view of the weights as last merged."""
+        return self._client.weights()
+
+    def sync(self) -> None:
+        """Merges all ranks' reports now. Every rank must call it. Epochs also do so at their start and end."""
+        self._client.sync()
+
+    def explain(self) -> str:
+        """Says where this loader's work is done."""
+        return f"The daemon reads, decodes and transforms this {type(self.dataset).__name__}. Nothing runs in Python."
+
+    def stats(self) -> dict[str, float]:
+        """This rank's epochs, batches, samples, skipped and copied, and its wait_seconds and sync_seconds."""
+        return self._client.core.stats()
+
+    def close(self) -> None:
+        """Frees the daemon's resources now, as dropping the loader would. Batches stay valid."""
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def check_worker_number_rationality(self) -> None:
+        """No worker process is started, so there can never be too many."""
+
+
+def _draw_seed(generator: torch.Generator | None) -> int:
+    device = "cpu" if generator is None else generator.device
+    return int(torch.empty((), dtype=torch.int64, device=device).random_(generator=generator))

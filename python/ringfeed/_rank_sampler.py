@@ -1,0 +1,63 @@
+"""The `sampler` of a loader that deals one order out to the ranks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import DistributedSampler
+
+from ringfeed._arguments import Numbers
+from ringfeed._client import Client
+
+
+class RankSampler(DistributedSampler[int]):
+    """This rank's part of the order. Frameworks that see a DistributedSampler do not shard the data again.
+
+    `sampler` is the one that the loader was given. The methods are the loader's own.
+    """
+
+    def __init__(self, client: Client, dataset: Any, sampler: object, shuffle: bool, drop_last: bool) -> None:
+        # DistributedSampler's constructor needs the process group, which may not have started yet.
+        self._client = client
+        self.dataset = dataset
+        self.sampler = sampler
+        self.shuffle = shuffle
+        self.drop_last = drop_last
+
+    @property
+    def rank(self) -> int:  # type: ignore[override]
+        return self._client.placed().rank()
+
+    @property
+    def num_replicas(self) -> int:  # type: ignore[override]
+        return self._client.placed().world_size()
+
+    @property
+    def num_samples(self) -> int:  # type: ignore[override]
+        return self._client.current().num_samples()
+
+    @property
+    def epoch(self) -> int:  # type: ignore[override]
+        return self._client.core.epoch()
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        return self._client.weights()
+
+    def __iter__(self) -> Iterator[int]:
+        """This rank's indices in the coming epoch, as far as it alone can tell. Advances nothing."""
+        self._client.reported()
+        return iter(self._client.current().peek_indices().tolist())
+
+    def set_epoch(self, epoch: int) -> None:
+        self._client.set_epoch(epoch)
+
+    def set_weights(self, weights: Numbers) -> None:
+        self._client.set_weights(weights)
+
+    def update_weights(self, indices: Numbers, values: Numbers) -> None:
+        self._client.update_weights(indices, values)
+
+    def sync(self) -> None:
+        self._client.sync()

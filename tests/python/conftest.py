@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from daemons import Daemon
+
+
+@pytest.fixture(scope="session", autouse=True)
+def daemon():
+    """The daemon that loaders use unless a test starts its own."""
+    with Daemon("--workers", "2") as running, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RINGFEED_SOCKET", running.socket)
+        for name in ("RANK", "WORLD_SIZE", "MASTER_PORT", "SLURM_JOB_ID", "SLURM_PROCID"):
+            patch.delenv(name, raising=False)
+        yield running
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of public test files."""
+    if not os.environ.get("RINGFEED_TEST_DATA"):
+        pytest.skip("RINGFEED_TEST_DATA is not set")
+    return Path(os.environ["RINGFEED_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The CMake build folder."""
+    return Path(os.environ.get("RINGFEED_BUILD", Path(__file__).parents[2] / "build" / "dev"))

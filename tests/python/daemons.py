@@ -1,0 +1,47 @@
+"""Real daemon processes for tests."""
+
+import json
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+
+PROGRAM = str(Path(sysconfig.get_path("scripts")) / "ringfeed")
+
+
+def wait_for(condition, seconds=20):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.005)
+    return value
+
+
+def cli(*arguments, **options):
+    return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=30, **options)
+
+
+class Daemon:
+    """`ringfeed serve` on a socket in a folder of its own, which is short enough for one."""
+
+    def __init__(self, *arguments):
+        self.folder = Path(tempfile.mkdtemp(prefix="rf-", dir="/tmp"))
+        self.socket = str(self.folder / "test.sock")
+        self.process = subprocess.Popen([PROGRAM, "serve", "--socket", self.socket, *map(str, arguments)])
+        self.pid = self.process.pid
+        wait_for(lambda: self.process.poll() is not None or cli("status", "--socket", self.socket).returncode == 0)
+        assert self.process.poll() is None, "the daemon did not start"
+
+    def status(self):
+        return json.loads(cli("status", "--json", "--socket", self.socket, check=True).stdout)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.terminate()
+        self.process.wait(20)
+        shutil.rmtree(self.folder)
