@@ -1,8 +1,10 @@
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 from daemons import Daemon
+from samples import numbered
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,3 +29,22 @@ def test_data():
 def build():
     """The CMake build folder."""
     return Path(os.environ.get("RINGFEED_BUILD", Path(__file__).parents[2] / "build" / "dev"))
+
+
+@pytest.fixture
+def own_daemon(monkeypatch):
+    """Starts a daemon with the given arguments, and makes it the one that this test's loaders use."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments, **options):
+            started = stack.enter_context(Daemon(*arguments, **options))
+            monkeypatch.setenv("RINGFEED_SOCKET", started.socket)
+            return started
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """100 numbered images, which no test may change."""
+    return numbered(tmp_path_factory.mktemp("numbered"), 100)

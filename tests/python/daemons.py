@@ -27,9 +27,9 @@ def cli(*arguments, **options):
 class Daemon:
     """`ringfeed serve` on a socket in a folder of its own, which is short enough for one."""
 
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, socket=None):
         self.folder = Path(tempfile.mkdtemp(prefix="rf-", dir="/tmp"))
-        self.socket = str(self.folder / "test.sock")
+        self.socket = socket or str(self.folder / "test.sock")
         self.process = subprocess.Popen([PROGRAM, "serve", "--socket", self.socket, *map(str, arguments)])
         self.pid = self.process.pid
         wait_for(lambda: self.process.poll() is not None or cli("status", "--socket", self.socket).returncode == 0)

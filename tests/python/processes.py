@@ -1,0 +1,66 @@
+"""Trainer processes, and what processes hold."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+
+@contextlib.contextmanager
+def trainer(code, *arguments, **environment):
+    """Runs Python code with pipes for its three streams. An environment value of None unsets the variable."""
+    variables = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), **environment}
+    with subprocess.Popen(
+        [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
+        env={name: str(value) for name, value in variables.items() if value is not None},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def read_line(process):
+    line = process.stdout.readline()
+    assert line, process.stderr.read()
+    return line.strip()
+
+
+def output_of(process):
+    output, errors = process.communicate(timeout=120)
+    assert process.returncode == 0, errors
+    return output
+
+
+def threads(pid):
+    return set(os.listdir(f"/proc/{pid}/task"))
+
+
+def shared_mappings(pid, label="ringfeed"):
+    """The inodes of the memfds that a process maps."""
+    return {line.split()[4] for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if f"memfd:{label}" in line}
+
+
+def holdings(pid):
+    return {"fds": len(os.listdir(f"/proc/{pid}/fd")), "threads": len(threads(pid)), "maps": len(shared_mappings(pid))}
+
+
+def holds_at_most(pid, baseline):
+    return all(count <= baseline[name] for name, count in holdings(pid).items())
+
+
+def resident_mib(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False

@@ -1,0 +1,196 @@
+"""Weighted draws, and changing the weights."""
+
+import numpy as np
+import pytest
+import torch
+from samples import assert_shares, labels_of, on_ranks, one_hot, repeated
+
+import ringfeed
+
+
+def weighted(dataset, batch_size=50, sampler=None, **options):
+    return ringfeed.DataLoader(dataset, batch_size, sampler=sampler or ringfeed.Weighted(), seed=0, **options)
+
+
+def test_float32_weights_beyond_two_to_the_24_keep_their_shares(tmp_path, monkeypatch):
+    count = 2**24 + 2**20
+    monkeypatch.chdir(tmp_path)
+    dataset = repeated(tmp_path, [0])
+    (tmp_path / "a").symlink_to("one.bmp")
+    dataset.paths, dataset.targets = ["a"] * count, np.arange(count) // 2**20
+    weights = torch.ones(count)
+    weights[2**24 :] = 4
+    loader = weighted(dataset, 2000, ringfeed.Weighted(num_samples=20_000))
+    loader.set_weights(weights)
+    assert_shares(labels_of(loader), [1] * 16 + [4])
+
+
+def test_floor_keeps_a_share_of_the_draws_uniform(data):
+    sampler = ringfeed.Weighted(one_hot(100, 7), num_samples=5000, floor=0.3)
+    assert_shares(labels_of(weighted(data, 500, sampler)), 0.7 * one_hot(100, 7) + 0.003)
+
+
+def test_no_batch_is_drawn_under_the_old_weights(data):
+    loader = weighted(data, 10)
+    for epoch in range(12):
+        support = range(epoch * 8, epoch * 8 + 8)
+        weights = one_hot(100, *support).double().numpy()
+        batches = iter(loader)
+        loader.set_weights(weights)
+        weights[:] = 1
+        drawn = next(batches)[1].tolist() if epoch % 3 == 2 else labels_of(batches)
+        assert set(drawn) <= set(support)
+
+
+def test_new_weights_wait_for_the_next_epoch(data):
+    loader = weighted(data, 10, ringfeed.Weighted(one_hot(100, 1)))
+    batches = iter(loader)
+    next(batches)
+    loader.set_weights(one_hot(100, 2))
+    loader.sync()
+    assert set(labels_of(batches)) == {1}
+    assert set(labels_of(loader)) == {2}
+
+
+def with_at_17(value):
+    return [1.0] * 17 + [value] * 83
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (with_at_17(float("nan")), "index 17 is nan"),
+        (with_at_17(float("inf")), "index 17 is inf"),
+        (torch.tensor(with_at_17(-1)), "index 17 is -1"),
+        ([0] * 100, "all weights are zero"),
+        ([1] * 99, "99 weights for 100 samples"),
+        (np.ones((10, 10)), "shape"),
+        (["1"] * 100, "real numbers"),
+    ],
+)
+def test_bad_weights_are_refused_at_the_call_and_the_old_ones_stay(data, weights, message):
+    def work(rank, place):
+        loader = weighted(data, sampler=ringfeed.Weighted(one_hot(100, 4)), **place)
+        if rank == 1:
+            with pytest.raises(ringfeed.ArgumentError, match=message):
+                loader.set_weights(weights)
+        return set(labels_of(loader))
+
+    assert on_ranks(2, work) == [{4}, {4}]
+    with pytest.raises(ringfeed.ArgumentError, match=message):
+        weighted(data, sampler=ringfeed.Weighted(weights))
+
+
+def test_one_weight_per_class_gets_a_hint(tmp_path):
+    with pytest.raises(ValueError, match=r"one per class.*weights\[targets\]"):
+        weighted(repeated(tmp_path, [0, 1, 2] * 10)).set_weights([1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("indices", "values", "message"),
+    [
+        ([1, 2], [5, float("nan")], "index 2 is nan"),
+        ([1, 100], [5, 5], "index 100 is outside"),
+        ([1, 2], torch.tensor(0.5), 'reduction="none"'),
+        ([1.0], [5], "whole numbers"),
+    ],
+)
+def test_a_bad_report_is_refused_whole(data, indices, values, message):
+    loader = weighted(data)
+    with pytest.raises(ringfeed.ArgumentError, match=message):
+        loader.update_weights(indices, values)
+    loader.sync()
+    assert loader.weights.tolist() == [1] * 100
+
+
+def test_samples_never_reported_take_the_largest_reported_weight(data):
+    loader = weighted(data)
+    loader.update_weights(torch.tensor([0, 1]), torch.tensor([0.5, 8], dtype=torch.bfloat16, requires_grad=True))
+    loader.sync()
+    assert loader.weights.tolist() == [0.5] + [8] * 99
+    loader.update_weights([1], [0.25])
+    loader.sync()
+    assert loader.weights.tolist() == [0.5, 0.25] + [0.5] * 98
+    with pytest.raises(ValueError, match="read-only"):
+        loader.weights[0] = 1
+
+
+def test_the_latest_batch_wins_across_ranks_and_ties_go_to_the_larger_value(data):
+    reports = {0: [([0, 1], [9, 2]), ([2, 3, 3], [3, 6, 5])], 1: [([1, 2], [4, 9]), ([0], [1.5])]}
+
+    def work(rank, place):
+        loader = weighted(data, 25, ringfeed.Weighted([7] * 100), **place)
+        for step, _ in enumerate(loader):
+            loader.update_weights(*reports[rank][step])
+        return loader.weights[:5].tolist()
+
+    assert on_ranks(2, work) == [[1.5, 4, 3, 6, 7]] * 2
+
+
+def test_set_weights_on_one_rank_overrides_what_all_ranks_reported_before(data):
+    def work(rank, place):
+        loader = weighted(data, 50, **place)
+        next(iter(loader))
+        loader.update_weights([rank], [100])
+        if rank == 0:
+            loader.set_weights(one_hot(100, 50))
+        return set(labels_of(loader))
+
+    assert on_ranks(2, work) == [{50}, {50}]
+
+
+@pytest.mark.parametrize(
+    ("say", "message"),
+    [
+        (lambda loader, rank: loader.set_weights(one_hot(100, rank)), "ranks 0 and 1 gave set_weights different"),
+        (lambda loader, rank: loader.update_weights([8 + rank], [0]), "all weights are zero"),
+    ],
+)
+def test_a_refused_merge_fails_on_every_rank_and_keeps_the_old_weights(data, say, message):
+    def work(rank, place):
+        loader = weighted(data, sampler=ringfeed.Weighted(one_hot(100, 8, 9)), **place)
+        say(loader, rank)
+        with pytest.raises(ringfeed.Error, match=message):
+            loader.sync()
+        return set(labels_of(loader))
+
+    assert on_ranks(2, work) == [{8, 9}, {8, 9}]
+
+
+def test_per_rank_weights_stay_on_their_rank(data):
+    def work(rank, place):
+        loader = weighted(data, 10, ringfeed.Weighted(num_samples=60, per_rank=True), **place)
+        uniform = labels_of(loader)
+        loader.set_weights(one_hot(100, rank))
+        return uniform, labels_of(loader)
+
+    (uniform0, own0), (uniform1, own1) = on_ranks(2, work)
+    assert uniform0 != uniform1
+    assert (own0, own1) == ([0] * 30, [1] * 30)
+
+
+def test_a_rare_class_gets_its_share_of_the_whole_job(tmp_path):
+    labels = np.array([0] * 500 + [1] * 497 + [2] * 3)
+    dataset, weights = repeated(tmp_path, labels), 1 / np.bincount(labels)[labels]
+    sampler = ringfeed.Weighted(weights, num_samples=8000)
+    by_rank = on_ranks(8, lambda rank, place: labels_of(weighted(dataset, 100, sampler, **place)))
+    assert_shares(np.concatenate(by_rank), [1, 1, 1])
+    assert all(2 in drawn for drawn in by_rank)
+
+
+def test_reports_from_a_device_keep_their_order_and_are_checked_at_the_merge(data, monkeypatch):
+    monkeypatch.setattr("ringfeed._client._is_on_device", torch.is_tensor)
+    loader = weighted(data, sampler=ringfeed.Weighted([1] * 100))
+    losses = torch.tensor([5.0, 6.0])
+    for step, _ in enumerate(loader):
+        loader.update_weights(*[([0, 1], losses), ([1], [2.0])][step])
+        losses.zero_()
+    assert loader.weights[:3].tolist() == [5, 2, 1]
+    loader.update_weights([0], torch.tensor([float("nan")]))
+    with pytest.raises(ringfeed.ArgumentError, match="index 0 is nan"):
+        loader.sync()
+
+
+def test_a_sampler_without_weights_says_so(data):
+    with pytest.raises(ringfeed.ArgumentError, match="sampler has no weights"):
+        ringfeed.DataLoader(data, shuffle=True).set_weights([1] * 100)
