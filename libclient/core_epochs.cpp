@@ -31,7 +31,9 @@ std::optional<Batch> Core::next(Pass& pass) {
   if (!pass.cursor) pass.cursor = begin_epoch();
   auto& cursor = *pass.cursor;
   if (cursor.step < cursor.setup->found.steps) {
-    ledger_.count_batch();
+    const std::shared_ptr<void> count(nullptr, [&, step = cursor.step](void*) {
+      if (cursor.step != step) ledger_.count_batch();
+    });
     return session()->fetch(cursor, options_.timeout, stats_);
   }
   pass = {.finished = true};

@@ -40,7 +40,7 @@ template wire::Blob make_table(std::string_view, std::span<const float>, const W
 
 void Ledger::replace(wire::Blob table) {
   replacement_ = std::move(table);
-  replaced_at_ = stamp();
+  replaced_at_ = spec::make_stamp(step_, ++calls_);
   reports_.clear();
 }
 
@@ -52,9 +52,11 @@ void Ledger::report(std::span<const std::int64_t> indices, std::span<const Real>
                                     values.size() == 1 ? " For a loss per sample, use reduction=\"none\"." : ""));
   }
   for (std::size_t i = 0; i < indices.size(); ++i) spec::check_report("update_weights", indices[i], values[i], samples);
-  if (stamp < replaced_at_) return;
+  const auto marked = static_cast<std::uint64_t>(stamp);
+  const auto when = marked >> 56 == merges_ ? marked << 8 >> 8 : spec::make_stamp(0, 1);
+  if (when <= replaced_at_) return;
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    reports_.push_back({indices[i], values[i], static_cast<std::uint64_t>(stamp)});
+    reports_.push_back({indices[i], values[i], when});
   }
 }
 
@@ -67,14 +69,15 @@ void Ledger::count_batch() {
 }
 
 wire::Contribution Ledger::contribution() const {
-  return {replacement_, spec::step_of(static_cast<std::uint64_t>(replaced_at_)),
-          wire::Blob::copy_of(std::as_bytes(std::span(reports_)))};
+  return {replacement_, spec::step_of(replaced_at_), wire::Blob::copy_of(std::as_bytes(std::span(reports_)))};
 }
 
 void Ledger::settle(wire::Weights merged) {
   // Keeping the blob that is already here keeps its mapping and its fingerprint.
   if (merged.table.identity() == merged_.table.identity()) merged.table = merged_.table;
+  const std::uint8_t merges = merges_ + 1;
   *this = {};
+  merges_ = merges;
   merged_ = std::move(merged);
 }
 

@@ -25,7 +25,7 @@ class Ledger {
   void replace(wire::Blob table);
   template <class Real>
   void report(std::span<const std::int64_t> indices, std::span<const Real> values, Stamp stamp, std::int64_t samples);
-  Stamp stamp() { return Stamp{spec::make_stamp(step_, ++calls_)}; }
+  Stamp stamp() { return Stamp{std::uint64_t{merges_} << 56 | spec::make_stamp(step_, ++calls_)}; }
   void count_batch();
 
   bool has_reports() const { return !reports_.empty(); }
@@ -37,11 +37,12 @@ class Ledger {
 
  private:
   wire::Weights merged_;
+  std::uint8_t merges_ = 0;  // Marks stamps, since their steps count from the last merge.
 
   std::uint64_t step_ = 0;
   std::uint32_t calls_ = 0;
   wire::Blob replacement_;
-  Stamp replaced_at_{};
+  std::uint64_t replaced_at_ = 0;
   std::vector<spec::Report> reports_;
 };
 

@@ -15,7 +15,7 @@ namespace ringfeed::client {
 class Membership {
  public:
   /// Waits until all ranks have made their offer. Fills in the offer's rank and number.
-  /// However it fails, the other ranks get an error too, and a later call starts afresh with them.
+  /// However it fails, ranks that still wait get an error too, and a later call joins them anew.
   wire::Met meet(const std::shared_ptr<Link>& link, const Options& options, Placement placement, wire::Offer offer);
 
  private:

@@ -14,17 +14,22 @@ Session::Session(const Options& options) : link_(Link::open(options.client, IfNo
 
 std::shared_ptr<const Setup> Session::prepare(wire::Prepare request) {
   in_use_.reset();
+  const auto turn = ++prepares_;
   auto found = link_->call<wire::Prepared>(request);
   request.dataset = found.dataset;
-  return in_use_ = std::make_shared<const Setup>(Setup{std::move(request), std::move(found)});
+  auto setup = std::make_shared<const Setup>(Setup{std::move(request), std::move(found)});
+  if (turn == prepares_) in_use_ = setup;
+  return setup;
 }
 
 void Session::use(const std::shared_ptr<const Setup>& setup) {
-  if (in_use_ == setup) return;
-  if (prepare(setup->request)->found.fingerprint != setup->found.fingerprint) {
-    throw DataError("the dataset's files have been added to, removed or renamed since the loader first read it.");
+  while (in_use_ != setup) {
+    const auto again = prepare(setup->request);
+    if (again->found.fingerprint != setup->found.fingerprint) {
+      throw DataError("the dataset's files have been added to, removed or renamed since the loader first read it.");
+    }
+    if (in_use_ == again) in_use_ = setup;
   }
-  in_use_ = setup;
 }
 
 wire::Met Session::meet(const Options& options, Placement placement, wire::Offer offer) {
@@ -32,9 +37,11 @@ wire::Met Session::meet(const Options& options, Placement placement, wire::Offer
 }
 
 void Session::start(Cursor& cursor) {
-  ticket_.reset();
   use(cursor.setup);
+  ticket_.reset();
+  const auto turn = ++starts_;
   const auto started = link_->call<wire::Started>(wire::Start{cursor.key, cursor.step, cursor.prefetch_next_epoch});
+  if (turn != starts_) return;
   if (!ring_ || ring_->id() != started.ring_id) ring_ = std::make_shared<RingReader>(started);
   run_ = started.run;
   ticket_ = cursor.ticket = std::make_shared<char>();
@@ -45,8 +52,9 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
   auto next_check = begun + wait_slice / 2;
   auto next_heartbeat = begun + 1s;
   while (true) {
-    if (!ticket_ || cursor.ticket != ticket_) start(cursor);
+    while (!ticket_ || cursor.ticket != ticket_) start(cursor);
     if (ring_->is_closed()) {
+      ticket_.reset();
       link_->call(wire::Hello());
       throw DaemonError("the daemon has closed this loader's ring, for lack of memory.");
     }

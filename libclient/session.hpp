@@ -45,6 +45,9 @@ class Session {
   std::shared_ptr<Link> link_;
   std::shared_ptr<const Setup> in_use_;
   Membership membership_;
+  // These tell a call whether one made from `on_wait` has overtaken it.
+  std::uint64_t prepares_ = 0;
+  std::uint64_t starts_ = 0;
 
   std::shared_ptr<RingReader> ring_;
   std::uint64_t run_ = 0;

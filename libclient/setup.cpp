@@ -18,6 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A few show whether the daemon sees the same file systems.
+constexpr std::size_t max_witnesses = 16;
+
 wire::Witness witness(const std::string& directory) {
   struct stat status{};
   if (::stat(directory.c_str(), &status) != 0) {
@@ -40,7 +43,7 @@ void describe_dataset(Dataset dataset, wire::Prepare& request) {
       const auto directory = fs::path(images->paths.front()).parent_path();
       if (fs::exists(directory, missing)) witnesses.push_back(witness(directory));
     }
-    return false;
+    return witnesses.size() == max_witnesses;
   });
   request.dataset = wire::Blob::copy_of(spec::serialize(dataset));
   request.witnesses = std::move(witnesses);

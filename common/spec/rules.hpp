@@ -14,7 +14,9 @@ namespace ringfeed::spec {
 /// The most samples in a dataset, and the most draws in an epoch.
 inline constexpr std::int64_t max_samples = 0xffff'ffff;
 inline constexpr int max_world_size = 1 << 20;
-inline constexpr std::int64_t max_batch_size = 1 << 24;
+inline constexpr std::int64_t max_batch_size = 1 << 20;
+/// The most bytes in the name of a job or a loader.
+inline constexpr std::size_t max_name_bytes = 512;
 
 // Each throws ArgumentError for what is wrong whatever the files hold.
 void validate(const Dataset& dataset);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,8 +18,11 @@ struct Report {
 };
 
 /// Stamps order reports: by the batches delivered since the last merge, then by the calls since that batch, from 1.
-constexpr std::uint64_t make_stamp(std::uint64_t step, std::uint32_t call) { return step << 32 | call; }
-constexpr std::uint64_t step_of(std::uint64_t stamp) { return stamp >> 32; }
+/// They leave the top byte free.
+constexpr std::uint64_t make_stamp(std::uint64_t step, std::uint32_t call) {
+  return step << 24 | std::min<std::uint32_t>(call, 0xff'ffff);
+}
+constexpr std::uint64_t step_of(std::uint64_t stamp) { return stamp >> 24; }
 
 /// Merged weights as they are stored: a double per sample, then, only while some samples have never been reported,
 /// a byte per sample that is 1 for the others. No bytes at all means uniform weights with no report yet.

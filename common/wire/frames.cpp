@@ -98,7 +98,7 @@ std::optional<Frame> FrameReader::read_some(int socket) {
   if (!fill(socket, &header_, sizeof header_, header_filled_)) return {};
   if (header_.magic != FrameHeader().magic) throw DaemonError("the other end of the socket is not ringfeed");
   if (header_.version != protocol_version) throw VersionMismatch(header_.version);
-  if (header_.body_bytes > max_body_bytes || header_.descriptors != packet_.fds.size()) {
+  if (header_.body_bytes > limit_ || header_.descriptors != packet_.fds.size()) {
     throw DaemonError("a message is too large, or lacks its descriptors");
   }
   packet_.body.resize(header_.body_bytes);

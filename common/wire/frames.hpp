@@ -23,6 +23,8 @@ struct FrameHeader {
   std::uint32_t body_bytes = 0;
 };
 
+/// Requests are small, since the daemon reads them all on one thread. What is large travels in blobs.
+inline constexpr std::uint32_t max_request_bytes = 128 << 10;
 inline constexpr std::uint32_t max_body_bytes = 8 << 20;
 inline constexpr std::size_t max_descriptors = 8;
 
@@ -58,12 +60,15 @@ class FrameWriter {
 
 class FrameReader {
  public:
+  explicit FrameReader(std::uint32_t limit = max_body_bytes) : limit_(limit) {}
+
   /// Returns a frame once it is whole. After it has thrown, the connection is of no more use.
   std::optional<Frame> read_some(int socket);
 
  private:
   bool fill(int socket, void* buffer, std::size_t size, std::size_t& filled);
 
+  std::uint32_t limit_;
   FrameHeader header_;
   std::size_t header_filled_ = 0;
   Packet packet_;

@@ -38,6 +38,8 @@ std::size_t sealed_size(const Fd& memory, bool writable) {
   if (present < 0 || (present & seals(writable)) != seals(writable) || ::fstat(memory.get(), &status) != 0) {
     throw ArgumentError("a descriptor is not sealed shared memory");
   }
+  // Mapping its holes would allocate them, at this process's cost.
+  if (status.st_blocks * 512 < status.st_size) throw ArgumentError("shared memory has pages that were never written");
   return static_cast<std::size_t>(status.st_size);
 }
 

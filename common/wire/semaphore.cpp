@@ -10,7 +10,7 @@ namespace ringfeed::wire {
 
 void Semaphore::post() {
   count_.fetch_add(1);
-  if (sleeping_.exchange(0) != 0) ::syscall(SYS_futex, &count_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+  if (sleeping_.load() != 0) ::syscall(SYS_futex, &count_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
 void Semaphore::wait(std::chrono::milliseconds limit) {

@@ -70,6 +70,7 @@ void Feed::dispatch(const std::stop_token& stop) {
       if (review_held() || fill_next()) continue;
     } catch (const std::exception&) {
       // Out of memory. The client hears of it from the ring, and all other loaders go on.
+      failed_ = true;
       return ring_.close();
     }
     // With a limit, since the client can overwrite the semaphore.

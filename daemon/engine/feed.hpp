@@ -28,6 +28,8 @@ class Feed {
   ~Feed();
 
   const RingGrant& grant() const { return *grant_; }
+  /// True once it has run out of memory and closed its ring.
+  bool has_failed() const { return failed_; }
 
   /// Drops all earlier work, and fills the ring from `step` on. Returns the run that marks those slots.
   std::uint64_t start(std::shared_ptr<const Course> course, std::int64_t step);
@@ -51,6 +53,7 @@ class Feed {
   const std::shared_ptr<const RingGrant> grant_;
   const wire::Ring& ring_;
   std::atomic<std::int64_t>& batches_;
+  std::atomic<bool> failed_ = false;
 
   std::mutex mutex_;
   std::deque<std::shared_ptr<Run>> runs_;

@@ -23,7 +23,8 @@ std::uint32_t wanted_slots(std::size_t slot_bytes, std::int64_t samples, int wor
 std::shared_ptr<const RingGrant> RingBudget::grant(std::size_t slot_bytes, std::int64_t samples, int workers) {
   auto slots =
       settings_.slots ? static_cast<std::uint32_t>(*settings_.slots) : wanted_slots(slot_bytes, samples, workers);
-  const auto bytes = [&] { return wire::Ring::bytes_for(slots, slot_bytes); };
+  // Clamped far above any memory, so that the product cannot wrap around.
+  const auto bytes = [&] { return wire::Ring::bytes_for(slots, std::min(slot_bytes, std::size_t{1} << 48)); };
 
   std::unique_lock lock(mutex_);
   const auto free = settings_.bytes - bytes_;

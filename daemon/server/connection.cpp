@@ -211,7 +211,7 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
   Descriptor socket_;
   Descriptor process_;
   asio::steady_timer alarm_;
-  wire::FrameReader reader_;
+  wire::FrameReader reader_{wire::max_request_bytes};
   std::uint32_t request_ = 0;
   bool sending_ = false;
   Tenant tenant_;

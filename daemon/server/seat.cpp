@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ringfeed/error.hpp"
@@ -20,6 +21,9 @@ jobs::Group& Seat::group() const {
 wire::Done Seat::join(const wire::Join& request) {
   if (group_) throw RankError("this rank is already in a job");
   spec::validate(spec::Batching{.rank = request.rank, .world_size = request.world_size});
+  if (std::max(request.job.size(), request.name.size()) > spec::max_name_bytes) {
+    throw ArgumentError(fmt::format("job and name may have at most {} bytes each.", spec::max_name_bytes));
+  }
   auto group = groups_.find({uid_, request.job, request.name}, request.world_size);
   group->join(request.rank, request.world_size, wake_);
   group_ = std::move(group);

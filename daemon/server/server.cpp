@@ -10,6 +10,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -77,6 +78,7 @@ class Server {
         pause.expires_after(100ms);
         co_await pause.async_wait(asio::use_awaitable);
       }
+      co_await asio::post(io_, asio::use_awaitable);  // A stream of connections must not starve the rest.
     }
   }
 
@@ -119,8 +121,8 @@ class Server {
     if (stopping_) {
       if (connections_.empty()) io_.stop();
     } else if (mode_ == Mode::on_demand) {
-      deadline_.expires_after(idle_limit);
-      deadline_.async_wait([this](boost::system::error_code cancelled) {
+      idle_timer_.expires_after(idle_limit);
+      idle_timer_.async_wait([this](boost::system::error_code cancelled) {
         if (!cancelled && connections_.empty()) stop("idle", false);
       });
     }
@@ -133,11 +135,8 @@ class Server {
     acceptor_.release();
     listener_.close();
     for (const auto& item : connections_) item.second->close({for_good});
-    deadline_.expires_after(shutdown_limit);
-    deadline_.async_wait([](boost::system::error_code) {
-      spdlog::warn("exiting without waiting for reads that hang");
-      std::_Exit(0);
-    });
+    std::signal(SIGALRM, [](int) { std::_Exit(0); });
+    ::alarm(shutdown_limit.count());
     on_connections_changed();
   }
 
@@ -167,7 +166,7 @@ class Server {
   Host host_;
   asio::posix::stream_descriptor acceptor_;
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
-  asio::steady_timer deadline_{io_};
+  asio::steady_timer idle_timer_{io_};
   std::map<std::int64_t, std::shared_ptr<Connection>> connections_;
   std::int64_t last_id_ = 0;
   bool stopping_ = false;

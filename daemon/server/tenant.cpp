@@ -118,6 +118,7 @@ wire::Started Tenant::answer(const wire::Start& request) {
   const auto run_key = [&](const wire::EpochKey& key) {
     return fmt::format("{} {} {} {}", setup().number, key.seed, key.epoch, key.weights.identity());
   };
+  if (feed_ && feed_->has_failed()) drop_ring();
   auto run = feed_ && request.step == 0 ? feed_->adopt(run_key(request.key)) : std::nullopt;
   if (!run) {
     auto course = make_course(resources_, setup(), request.key);
@@ -154,6 +155,9 @@ void Tenant::provide_ring(const std::shared_ptr<const engine::Course>& course, s
 
 wire::Previewed Tenant::answer(const wire::Preview& request) {
   const auto course = make_course(resources_, setup(), request.key);
+  if (std::cmp_greater(course->plan.steps() * course->plan.widest(), resources_.rings.budget() / 8)) {
+    throw DaemonError("the epoch has too many indices to list them within the daemon's rings.memory.");
+  }
   std::vector<std::int64_t> indices;
   for (std::int64_t step = 0; step < course->plan.steps(); ++step) {
     const auto draws = course->plan.batch(step);

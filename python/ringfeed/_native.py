@@ -17,7 +17,7 @@ Description = dict[str, Any]
 
 def _pack_paths(paths: Sequence[Any]) -> bytes:
     try:
-        return os.fsencode("\0".join([*map(os.fsdecode, paths), ""]))
+        return os.fsencode("\0".join([*map(os.fspath, paths), ""]))
     except TypeError as error:
         raise ArgumentError(f"The dataset holds something that is not a path: {error}") from error
 
