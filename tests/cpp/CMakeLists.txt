@@ -6,6 +6,8 @@ function(ringfeed_tests name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE GTest::gtest_main fmt::fmt ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
 add_subdirectory(image)
+add_subdirectory(units)

@@ -1,0 +1,1 @@
+ringfeed_tests(units ringfeed_server)

@@ -1,0 +1,255 @@
+// What the daemon reads from outside: its config, messages, blobs and folders.
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <tuple>
+
+#include "../support/checks.hpp"
+#include "../support/scratch.hpp"
+#include "server/config.hpp"
+#include "sources/folder.hpp"
+#include "spec/encoding.hpp"
+#include "wire/frames.hpp"
+#include "wire/memory.hpp"
+
+namespace ringfeed::test {
+namespace {
+
+namespace fs = std::filesystem;
+using server::Bytes;
+using Texts = std::vector<std::string>;
+
+TEST(Config, SettingsAreReadAndPathsStartAtTheFile) {
+  const Scratch folder;
+  const auto config = server::load_config(folder.write("a.yaml", R"(
+socket: run/control
+workers: 3
+cache: 2 GiB
+log_level: error
+rings: {memory: 512M, slots: 4, lock: false}
+datasets:
+  train:
+    image_folder:
+      root: photos
+      transform:
+        - resize: 256
+        - center_crop: [200, 224]
+        - to_tensor
+)"));
+  EXPECT_EQ(config.socket, folder.path("run/control"));
+  EXPECT_EQ(config.workers, 3);
+  EXPECT_EQ(config.cache, Bytes{2U << 30});
+  EXPECT_EQ(config.log_level, server::LogLevel::error);
+  EXPECT_EQ(config.rings.memory, Bytes{512U << 20});
+  EXPECT_EQ(config.rings.slots, 4);
+  EXPECT_FALSE(config.rings.lock);
+  const Dataset train = ImageFolder{folder.path("photos"), {resize{256}, center_crop{{200, 224}}, to_tensor{}}};
+  EXPECT_EQ(spec::serialize(config.datasets.at("train")), spec::serialize(train));
+}
+
+TEST(Config, AnEmptyFileLeavesTheDefaults) {
+  const Scratch folder;
+  const auto config = server::load_config(folder.write("a.yaml", "# workers: 3\n"));
+  EXPECT_FALSE(config.workers);
+  EXPECT_TRUE(config.rings.lock);
+}
+
+TEST(Config, AnErrorGivesFileLineAndKey) {
+  const Scratch folder;
+  const std::string steps = "datasets:\n  a:\n    image_folder:\n      root: x\n      transform:\n      - resize: 8\n";
+  const std::vector<std::tuple<std::string, int, std::string>> faults{
+      {"workers: 2\nwrokers: 2", 2, "wrokers: unknown key"},
+      {"\nworkers: many", 2, "workers: expected a whole number"},
+      {"workers: 0", 1, "workers: expected a number from 1"},
+      {"workers: 2\n\nworkers: 3", 3, "workers is given twice"},
+      {"rings:\n  lock: true\n  slots: 1", 3, "rings.slots:"},
+      {"rings:\n  memory: lots", 2, "rings.memory: expected a size"},
+      {"log_level: loud", 1, "log_level:"},
+      {"socket: /" + std::string(200, 'x'), 1, "socket:"},
+      {"workers: 2\ncache: a: b", 2, ""},
+      {"- workers", 1, "expected lines"},
+      {steps + "      - blur", 7, "datasets.a.image_folder.transform.1:"},
+      {steps + "      - center_crop: -1", 7, "datasets.a.image_folder.transform.1:"},
+  };
+  for (const auto& [text, line, words] : faults) {
+    const auto file = folder.write("a.yaml", text);
+    EXPECT_TRUE(fails_with<ArgumentError>(fmt::format("{}:{}: {}", file, line, words), [&] {
+      server::load_config(file);
+    })) << text;
+  }
+  EXPECT_TRUE(fails_with<ArgumentError>("b.yaml: No such file", [&] { server::load_config(folder.path("b.yaml")); }));
+}
+
+TEST(Config, SizesAreBinaryUnlessTheUnitIsDecimal) {
+  const std::map<std::string, std::size_t> sizes{{"0", 0},           {"4096", 4096},        {"7 B", 7},
+                                                 {"2k", 2048},       {"512M", 512U << 20},  {"1.5 GiB", 3U << 29},
+                                                 {"1Ti", 1UL << 40}, {"8GB", 8'000'000'000}};
+  for (const auto& [text, bytes] : sizes) EXPECT_EQ(server::parse_bytes(text), Bytes{bytes}) << text;
+  for (const auto* text : {"", "G", "-1", "1X", "1iB", "1GBs", "inf", "nan", "9999999T"}) {
+    EXPECT_THROW(server::parse_bytes(text), ArgumentError) << text;
+  }
+}
+
+std::string text_of(const wire::Blob& blob) {
+  const auto letters = blob.as<char>();
+  return {letters.begin(), letters.end()};
+}
+
+wire::Offer sample_offer() {
+  return {.meeting = std::int64_t{1} << 40,
+          .rank = 3,
+          .claims = {{"not UTF-8", "\xff\xfe"}},
+          .seed = UINT64_MAX,
+          .base = {5, wire::Blob::copy_of("table")},
+          .contribution = {.reports = wire::Blob::copy_of("reports")}};
+}
+
+TEST(Messages, ARequestCrossesASocketWithItsBlobs) {
+  std::array<int, 2> ends{-1, -1};
+  ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
+  wire::Fd near(ends[0], "connect");
+  const wire::Fd far(ends[1], "connect");
+  const auto sent = sample_offer();
+  wire::FrameReader reader;
+  EXPECT_FALSE(reader.read_some(far.get()));
+  ASSERT_TRUE(wire::FrameWriter({9, wire::pack(wire::Request(sent))}).write_some(near.get()));
+
+  const auto frame = reader.read_some(far.get()).value();
+  const auto got = std::get<wire::Offer>(wire::unpack<wire::Request>(frame.packet));
+  EXPECT_EQ(frame.request, 9);
+  EXPECT_EQ(std::tie(got.meeting, got.rank, got.claims, got.seed, got.base.number),
+            std::tie(sent.meeting, sent.rank, sent.claims, sent.seed, sent.base.number));
+  EXPECT_EQ(got.base.table.identity(), sent.base.table.identity());
+  EXPECT_EQ(text_of(got.contribution.reports), "reports");
+  EXPECT_FALSE(got.contribution.replacement);
+  near = {};
+  EXPECT_THROW(reader.read_some(far.get()), wire::Hangup);
+}
+
+TEST(Messages, AFailureKeepsItsTypeAndText) {
+  const auto packet = wire::pack(wire::Reply(wire::Failure{wire::FailureKind::data, "a bad file"}));
+  EXPECT_TRUE(fails_with<DataError>("a bad file",
+                                    [&] { wire::raise(std::get<wire::Failure>(wire::unpack<wire::Reply>(packet))); }));
+}
+
+TEST(Messages, MalformedBodiesAreRefused) {
+  const auto good = wire::pack(wire::Request(sample_offer()));
+  std::vector<wire::Packet> packets{
+      {good.body},                       // Without its descriptors.
+      {good.body + '\0', good.fds},      // With a byte too many.
+      {std::string(1'000'000, '\x91')},  // Lists in lists.
+      {"\xdd\xff\xff\xff\xff"},          // A list that claims 2^32 entries.
+      wire::pack(wire::Reply(wire::Done())),
+  };
+  for (std::size_t size = 0; size < good.body.size(); ++size) packets.push_back({good.body.substr(0, size), good.fds});
+  for (const auto& packet : packets) EXPECT_THROW(wire::unpack<wire::Request>(packet), ArgumentError);
+}
+
+TEST(Messages, ADamagedBodyIsRefusedOrReadAsARequestOfTheSameKind) {
+  const auto good = wire::pack(wire::Request(sample_offer()));
+  spec::Random random(1, 0, spec::Purpose::order);
+  for (int attempt = 0; attempt < 1000; ++attempt) {
+    auto packet = good;
+    packet.body[random.below(packet.body.size())] = static_cast<char>(random.bits());
+    try {
+      EXPECT_TRUE(std::holds_alternative<wire::Offer>(wire::unpack<wire::Request>(packet)));
+    } catch (const ArgumentError& error) {
+      EXPECT_STRNE(error.what(), "");
+    }
+  }
+}
+
+TEST(Blobs, CannotBeChangedAndAreComparedByContent) {
+  const auto blob = wire::Blob::copy_of("abc");
+  EXPECT_EQ(::pwrite(blob.fd().get(), "x", 1, 0), -1);
+  EXPECT_EQ(::ftruncate(blob.fd().get(), 1), -1);
+  EXPECT_EQ(text_of(wire::Blob(blob.fd())), "abc");
+  EXPECT_EQ(blob.fingerprint(), wire::Blob::copy_of("abc").fingerprint());
+  EXPECT_NE(blob.fingerprint(), wire::Blob::copy_of("abd").fingerprint());
+  EXPECT_NE(blob.identity(), wire::Blob::copy_of("abc").identity());
+}
+
+TEST(Blobs, MemoryThatCouldStillChangeIsRefused) {
+  const auto memory = wire::create_memory("test");
+  ASSERT_EQ(::write(memory.get(), "abc", 3), 3);
+  EXPECT_THROW(wire::Blob{memory}, Error);
+  wire::seal(memory, true);
+  EXPECT_THROW(wire::Blob{memory}, Error);
+  EXPECT_THROW(wire::Blob{wire::open_socket()}, Error);
+}
+
+// Its sender pays nothing for the holes, and whoever reads them has to allocate them.
+TEST(Blobs, MemoryWithHolesIsRefused) {
+  const auto memory = wire::create_memory("test");
+  ASSERT_EQ(::ftruncate(memory.get(), 16 << 20), 0);
+  wire::seal(memory, false);
+  EXPECT_THROW(wire::Blob{memory}, Error);
+}
+
+class Scan : public testing::Test {
+ protected:
+  void add(const Texts& names) const {
+    for (const auto& name : names) folder_.write(name);
+  }
+
+  /// With paths from the root on.
+  Listing scan() const {
+    auto listing = sources::scan_folder(folder_.root()).listing;
+    for (auto& path : listing.paths) path.erase(0, folder_.root().size() + 1);
+    return listing;
+  }
+
+  Scratch folder_;
+};
+
+TEST_F(Scan, FilesComeInTorchvisionsOrder) {
+  // Python's sorted(os.walk(...)): by each directory's whole path, then by name.
+  const Texts files{"B/x.png",   "a/10.jpg",    "a/9.JPG",      "a/z.webp",
+                    "a/s/x.bmp", "a/s-1/x.bmp", "a/s/t/x.jpeg", "é/x.png"};
+  add(files);
+  const auto listing = scan();
+  EXPECT_EQ(listing.classes, (Texts{"B", "a", "é"}));
+  EXPECT_EQ(listing.paths, files);
+  EXPECT_EQ(listing.labels, (Indices{0, 1, 1, 1, 1, 1, 1, 2}));
+}
+
+TEST_F(Scan, ClutterIsSkippedAndAnEmptyClassKeepsItsNumber) {
+  add({".ipynb_checkpoints/x.jpg", "__MACOSX/x.jpg", "top.jpg", "a/notes.txt", "b/._x.jpg", "b/.old/x.jpg", "b/x.jpg"});
+  const auto listing = scan();
+  EXPECT_EQ(listing.classes, (Texts{"a", "b"}));
+  EXPECT_EQ(listing.paths, Texts{"b/x.jpg"});
+  EXPECT_EQ(listing.labels, Indices{1});
+}
+
+TEST_F(Scan, LinksAreFollowedOnce) {
+  add({"a/real/x.jpg", ".store/y.jpg"});
+  fs::create_directory_symlink("real", folder_.path("a/alias"));
+  fs::create_directory_symlink("..", folder_.path("a/root"));
+  fs::create_directory_symlink("..", folder_.path("a/real/up"));
+  fs::create_directory_symlink("self", folder_.path("a/self"));
+  fs::create_directory_symlink(".store", folder_.path("b"));
+  EXPECT_EQ(scan().paths, (Texts{"a/real/x.jpg", "b/y.jpg"}));
+}
+
+TEST_F(Scan, AFolderWithoutClassesIsAnError) {
+  add({"x.jpg"});
+  EXPECT_TRUE(fails_with<DataError>("use Images", [&] { scan(); }));
+  EXPECT_TRUE(fails_with<DataError>(folder_.path("gone"), [&] { sources::scan_folder(folder_.path("gone")); }));
+}
+
+TEST_F(Scan, AnIndexKnowsWhenAFileWasAdded) {
+  add({"a/deep/x.jpg"});
+  sources::FileIndex index;
+  ASSERT_TRUE(eventually([&] {
+    index = sources::scan_folder(folder_.root());
+    return index.is_current();
+  }));
+  add({"a/deep/y.jpg"});
+  EXPECT_FALSE(index.is_current());
+}
+
+}  // namespace
+}  // namespace ringfeed::test
