@@ -1,0 +1,77 @@
+"""Times loaders against each other. A workload is a list of contenders."""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PROGRAM = Path(sysconfig.get_path("scripts")) / "ringfeed"
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    # Gives a loader of (inputs, labels) for one turn. That loader must do no work before the turn or after it.
+    turn: Callable[[], AbstractContextManager[Iterable[Any]]]
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    unit: str
+    ringfeed: Contender
+    peers: list[Contender]
+
+
+@contextlib.contextmanager
+def own_daemon() -> Iterator[None]:
+    """A daemon on this process's cores, which no other job shares."""
+    with tempfile.TemporaryDirectory(prefix="ringfeed-", dir="/tmp") as folder:
+        os.environ["RINGFEED_SOCKET"] = f"{folder}/bench.sock"
+        with subprocess.Popen([PROGRAM, "serve", f"--workers={CORES}"], stderr=subprocess.PIPE, text=True) as daemon:
+            try:
+                assert daemon.stderr is not None
+                if "is listening" not in (line := daemon.stderr.readline()):
+                    raise SystemExit(f"The daemon did not start: {line}")
+                yield
+            finally:
+                daemon.terminate()
+
+
+def time_turn(contender: Contender, epochs: int) -> float:
+    """Samples per second, over epochs that run back to back."""
+    with contender.turn() as loader:
+        start = time.perf_counter()
+        samples = sum(len(labels) for _ in range(epochs) for _, labels in loader)
+        rate = samples / (time.perf_counter() - start)
+    # Samples that were already being decoded when the loader closed must not eat into the next turn.
+    time.sleep(0.2)
+    return rate
+
+
+def compare(workload: Workload, rounds: int, epochs: int) -> None:
+    contenders = [workload.ringfeed, *workload.peers]
+    print(f"{workload.title}\n{CORES} cores, {rounds} rounds of {epochs} epochs\n", flush=True)
+    for contender in contenders:
+        time_turn(contender, 1)  # Starts the workers and fills the page cache.
+
+    rates: dict[str, list[float]] = {contender.name: [] for contender in contenders}
+    for number in range(rounds):
+        first = number % len(contenders)
+        for contender in contenders[first:] + contenders[:first]:
+            rates[contender.name].append(time_turn(contender, epochs))
+
+    ours = statistics.median(rates[workload.ringfeed.name])
+    print(f"{'':28} {workload.unit:>8} {'slowest':>8} {'fastest':>8} {'ringfeed is':>12}")
+    for name, values in rates.items():
+        median = statistics.median(values)
+        print(f"{name:28} {median:8,.0f} {min(values):8,.0f} {max(values):8,.0f} {ours / median:11.2f}x")
