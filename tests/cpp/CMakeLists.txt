@@ -11,3 +11,4 @@ endfunction()
 
 add_subdirectory(image)
 add_subdirectory(units)
+add_subdirectory(daemon)

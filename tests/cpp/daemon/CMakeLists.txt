@@ -1,0 +1,2 @@
+ringfeed_tests(daemon ringfeed_client ringfeed_sources)
+add_dependencies(daemon_tests ringfeed)
