@@ -123,6 +123,15 @@ TEST_F(Clients, LoadersMadeAndDroppedLeaveNothingBehind) {
   EXPECT_TRUE(eventually([&] { return daemon_.count("fd") <= descriptors && daemon_.count("task") <= threads; }));
 }
 
+TEST_F(Clients, OneThatComesJustAsOthersGoIsServed) {
+  std::vector<std::future<void>> visitors(4);
+  for (auto& visitor : visitors) {
+    visitor = std::async(std::launch::async, [this] {
+      for (int visit = 0; visit < 250; ++visit) ASSERT_NO_THROW(link()->call<wire::Prepared>(description()));
+    });
+  }
+}
+
 using Shutdown = Served;
 
 TEST_F(Shutdown, EndsARunningEpochWithAnErrorAndLeavesItsBatchesValid) {

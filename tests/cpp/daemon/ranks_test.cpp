@@ -97,7 +97,7 @@ TEST_F(Ranks, WeightsSetOnEitherRankServeBoth) {
 
 TEST_F(Ranks, BothRanksReportsAreMergedWhenTheEpochEnds) {
   auto ranks = pair(options(Weighted{.num_samples = 16}, 2));
-  const auto value_at = [](std::size_t step, int rank) { return static_cast<double>(1 + rank) / (1.0 + step); };
+  const auto value_at = [](std::size_t step, int rank) { return (1.0 + rank) / static_cast<double>(1 + step); };
   std::vector<double> expected(size, 1);
   ranks[0].set_weights(expected);
   for (int epoch = 0; epoch < 5; ++epoch) {
