@@ -11,7 +11,7 @@ import ringfeed
 Classes = dict[str, list[Path]]
 
 # The rare class looks much like a common one, so it takes many looks to learn.
-TRAINING_SHAPES = {"disc": 1000, "square": 1000, "triangle": 1000, "hexagon": 30}
+TRAINING_SHAPES = {"disc": 1000, "square": 1000, "triangle": 1000, "hexagon": 15}
 SIDES = {"disc": 32, "square": 4, "triangle": 3, "hexagon": 6}
 HELD_OUT_PER_SHAPE = 100
 

@@ -33,7 +33,7 @@ def epochs_of(result):
 
 
 def assert_the_rare_class_is_learnt(epochs):
-    """It makes up 1% of the generated set."""
+    """It makes up 0.5% of the generated set."""
     assert epochs[0].rare_share <= 2
     assert max(epoch.rare_share for epoch in epochs) >= 5
     assert max(epoch.rare_accuracy for epoch in epochs) >= 80
