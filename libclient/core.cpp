@@ -1,4 +1,4 @@
-// What the loader is, and its connection. Its epochs are in core_epochs.cpp, and its weights in core_weights.cpp.
+// What the loader is, and its connection. Its epochs, weights and saved state are in the core_*.cpp files.
 
 #include "client/core.hpp"
 
@@ -19,7 +19,8 @@ std::uint64_t random_seed() {
 }
 
 bool is_dealt_by_default(const Sampler& sampler) {
-  return !std::holds_alternative<Sequential>(sampler) && !std::holds_alternative<Shuffled>(sampler);
+  return std::holds_alternative<Weighted>(sampler) || std::holds_alternative<Balanced>(sampler) ||
+         std::holds_alternative<Grouped>(sampler) || std::holds_alternative<Bucketed>(sampler);
 }
 
 }  // namespace
@@ -29,16 +30,25 @@ Core::Core(Options options)
       distributed_(options_.distributed.value_or(is_dealt_by_default(options_.sampler))),
       seed_(options_.seed ? *options_.seed : options_.default_seed.value_or(random_seed())) {
   spec::validate(spec::Batching{.batch_size = options_.batch_size});
-  spec::validate(options_.sampler);
   if (options_.rank && options_.world_size) find_placement(options_);
   if (options_.timeout && !(options_.timeout->count() > 0)) throw ArgumentError("timeout must be above zero.");
-  described_.sampler = wire::Blob::copy_of(spec::serialize(options_.sampler));
+  set_sampler(std::exchange(options_.sampler, {}));
   described_.on_error = options_.on_error;
   set_dataset(std::exchange(options_.dataset, {}));
 }
 
 void Core::set_dataset(Dataset dataset) {
   describe_dataset(std::move(dataset), described_);
+  setup_.reset();
+}
+
+void Core::set_sampler(Sampler sampler) {
+  spec::validate(sampler);
+  const auto* supplied = std::get_if<Supplied>(&sampler);
+  if (supplied != nullptr && !supplied->open) throw ArgumentError("Supplied: open must be set.");
+  described_.sampler = wire::Blob::copy_of(spec::serialize(sampler));
+  // Of the others, which can be large, the blob is all that is needed.
+  options_.sampler = supplied != nullptr || std::holds_alternative<Weighted>(sampler) ? std::move(sampler) : Sampler();
   setup_.reset();
 }
 
@@ -75,11 +85,26 @@ std::shared_ptr<const Setup> Core::setup() {
   return setup_;
 }
 
+wire::Measured Core::measure(const std::shared_ptr<const Setup>& setup, std::int64_t units) {
+  const auto session = this->session();
+  session->use(setup);
+  return session->link().call<wire::Measured>(wire::Measure{units});
+}
+
+wire::Measured Core::length() {
+  const auto current = setup();
+  const auto* supplied = std::get_if<Supplied>(&options_.sampler);
+  if (supplied == nullptr) return {current->found.steps, current->found.samples};
+  if (!supplied->size) throw ArgumentError("the loader has no length, since its sampler has none.");
+  return measure(current, supplied->size());
+}
+
 void Core::close() {
   if (session_) session_->link().close("the loader is closed.");
   closed_ = true;
   session_.reset();
   setup_.reset();
+  latest_.reset();
   described_ = {};
 }
 

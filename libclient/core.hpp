@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/ledger.hpp"
+#include "client/pieces.hpp"
 #include "client/placement.hpp"
 #include "client/session.hpp"
 #include "ringfeed/loader.hpp"
@@ -17,7 +18,9 @@ namespace ringfeed::client {
 
 /// The state of one Epoch object.
 struct Pass {
-  std::optional<Cursor> cursor;  ///< Set by the first `next()`.
+  std::shared_ptr<Cursor> cursor;  ///< Set by the first `next()`.
+  std::optional<Supplied> sampler;
+  std::optional<PieceReader> pieces;
   bool finished = false;
 };
 
@@ -29,13 +32,15 @@ class Core {
 
   std::optional<Batch> next(Pass& pass);
   Batch peek();
-  std::vector<std::int64_t> peek_indices();
+  BatchList peek_order();
+  wire::Measured length();
 
   /// Describes the loader to the daemon, unless that is done and nothing has changed.
   std::shared_ptr<const Setup> setup();
   Placement placement() const;
   void place(int rank, int world_size, std::shared_ptr<Store> store);
   void set_dataset(Dataset dataset);
+  void set_sampler(Sampler sampler);
 
   std::int64_t epoch() const { return shown_epoch_; }
   void set_epoch(std::int64_t epoch);
@@ -48,6 +53,9 @@ class Core {
   Weights weights();
   void sync();
 
+  State state();
+  void load_state(const State& state);
+
   const Stats& stats() const { return stats_; }
   void close();
 
@@ -56,12 +64,26 @@ class Core {
  private:
   enum class Occasion { epoch_start, merge };
 
+  /// Where the next epoch begins after `load_state`, if that is not its start.
+  struct Resume {
+    std::int64_t step = 0;
+    wire::Blob weights;
+    wire::Piece piece;
+  };
+
   std::shared_ptr<Session> session();
+  wire::Measured measure(const std::shared_ptr<const Setup>& setup, std::int64_t units);
   const Weighted& weighted(const char* caller) const;
   bool has_peers();
+  bool shares_weights();
 
-  Cursor begin_epoch();
-  Cursor preview_cursor();
+  Cursor coming_epoch(const wire::Blob& weights);
+  void begin_epoch(Pass& pass);
+  void set_piece(Cursor& cursor, const wire::Piece& piece);
+  void supply(Pass& pass, Cursor& cursor);
+
+  wire::Blob weights_to_come();
+  wire::Met meet(wire::Offer offer);
   wire::Merged merge_alone();
   void accept(const wire::Merged& merged);
   void merge(Occasion occasion);
@@ -78,6 +100,8 @@ class Core {
   std::uint64_t seed_;
   std::int64_t next_epoch_ = 0;
   std::int64_t shown_epoch_ = 0;
+  std::shared_ptr<const Cursor> latest_;  // Of the epoch in progress.
+  std::optional<Resume> resume_;
   Ledger ledger_;
   std::optional<std::int64_t> last_epochs_weights_;  // The number of the merge that it began with.
   Stats stats_;

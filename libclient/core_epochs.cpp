@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "client/core.hpp"
+#include "spec/encoding.hpp"
 
 namespace ringfeed::client {
 
@@ -10,58 +11,125 @@ void Core::set_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > std::numeric_limits<std::int64_t>::max() / 2) {
     throw ArgumentError(fmt::format("set_epoch: {} is not an epoch's number.", epoch));
   }
+  if (epoch != next_epoch_) resume_.reset();
   shown_epoch_ = next_epoch_ = epoch;
+  latest_.reset();
 }
 
-Cursor Core::begin_epoch() {
+/// The coming epoch from its start or from where it is resumed, if `weights` are those of the merge before it.
+Cursor Core::coming_epoch(const wire::Blob& weights) {
+  const bool supplied = std::holds_alternative<Supplied>(options_.sampler);
+  Cursor cursor{.setup = setup()};
+  cursor.key = {seed_, next_epoch_, std::holds_alternative<Weighted>(options_.sampler) ? weights : wire::Blob()};
+  cursor.end_step = cursor.setup->found.steps;
+  cursor.key.piece.last = !supplied;
+  if (resume_) {
+    cursor.step = resume_->step;
+    cursor.key.weights = resume_->weights;
+    if (resume_->piece.list) set_piece(cursor, resume_->piece);
+  }
+  return cursor;
+}
+
+void Core::set_piece(Cursor& cursor, const wire::Piece& piece) {
+  cursor.end_step = piece.first_step + measure(cursor.setup, piece.units).steps;
+  cursor.key.piece = piece;
+  cursor.ticket.reset();
+}
+
+void Core::begin_epoch(Pass& pass) {
   fixed_placement_ = placement();
   merge(Occasion::epoch_start);
   const auto& weights = ledger_.merged();
-  // Where the weights changed after one epoch they will again, and working ahead would be in vain.
-  const bool steady = last_epochs_weights_.value_or(weights.number) == weights.number;
+  auto cursor = coming_epoch(weights.table);
+  if (const auto* supplied = std::get_if<Supplied>(&options_.sampler)) {
+    pass.sampler = *supplied;
+  } else {
+    // Where the weights changed after one epoch they will again, and working ahead would be in vain.
+    cursor.prefetch_next_epoch = last_epochs_weights_.value_or(weights.number) == weights.number;
+  }
   last_epochs_weights_ = weights.number;
-  Cursor cursor{.setup = setup(), .key = {seed_, next_epoch_, weights.table}, .prefetch_next_epoch = steady};
+  pass.cursor = std::make_shared<Cursor>(std::move(cursor));
+  latest_ = pass.cursor;
+  resume_.reset();
   shown_epoch_ = next_epoch_++;
   ++stats_.epochs;
-  return cursor;
+}
+
+/// Gets the next piece of a Supplied sampler's order, from rank 0 if the loader is distributed.
+void Core::supply(Pass& pass, Cursor& cursor) {
+  const auto& batching = cursor.setup->request.batching;
+  const auto read = [&] {
+    if (!pass.pieces) pass.pieces.emplace(*pass.sampler, cursor.key.epoch, batching, cursor.setup->found.dataset_size);
+    return pass.pieces->piece_with(cursor.step);
+  };
+  if (batching.world_size == 1) return set_piece(cursor, read());
+
+  wire::Offer offer{
+      .claims = {{"where they are", fmt::format("come to batch {} of epoch {}", cursor.step, cursor.key.epoch)}}};
+  std::exception_ptr thrown;
+  try {
+    if (batching.rank == 0) offer.piece = read();
+  } catch (const std::exception& error) {
+    thrown = std::current_exception();
+    const std::string_view cause = error.what();
+    offer.complaint = fmt::format("the sampler failed on rank 0: {}",
+                                  cause.substr(cause.size() - std::min<std::size_t>(cause.size(), 2000)));
+  }
+  const auto met = meet(std::move(offer));
+  if (thrown) std::rethrow_exception(thrown);
+  if (!met.complaint.empty()) throw RankError(met.complaint);
+  set_piece(cursor, met.piece);
 }
 
 std::optional<Batch> Core::next(Pass& pass) {
   if (pass.finished) return {};
-  if (!pass.cursor) pass.cursor = begin_epoch();
-  auto& cursor = *pass.cursor;
-  if (cursor.step < cursor.setup->found.steps) {
-    const std::shared_ptr<void> count(nullptr, [&, step = cursor.step](void*) {
-      if (cursor.step != step) ledger_.count_batch();
+  if (!pass.cursor) begin_epoch(pass);
+  const auto cursor = pass.cursor;
+  if (cursor->step >= cursor->end_step && !cursor->is_over()) supply(pass, *cursor);
+  if (!cursor->is_over()) {
+    const std::shared_ptr<void> count(nullptr, [&, step = cursor->step](void*) {
+      if (cursor->step != step) ledger_.count_batch();
     });
-    return session()->fetch(cursor, options_.timeout, stats_);
+    return session()->fetch(*cursor, options_.timeout, stats_);
   }
-  pass = {.finished = true};
-  shown_epoch_ = next_epoch_;
+  pass.finished = true;
+  pass.cursor.reset();
+  pass.pieces.reset();
+  if (latest_ == cursor) {
+    latest_.reset();
+    shown_epoch_ = next_epoch_;
+  }
   sync();
   return {};
 }
 
-Cursor Core::preview_cursor() {
+wire::Blob Core::weights_to_come() {
   const auto merged = merge_alone();
   if (merged.refusal) wire::raise(*merged.refusal);
-  return {.setup = setup(), .key = {seed_, next_epoch_, merged.weights.table}};
+  return merged.weights.table;
 }
 
 Batch Core::peek() {
-  auto cursor = preview_cursor();
-  if (cursor.setup->found.steps == 0) throw ArgumentError("peek: this rank has no batch.");
+  auto cursor = coming_epoch(weights_to_come());
+  if (cursor.step >= cursor.end_step && !cursor.is_over()) {
+    cursor.step = 0;
+    set_piece(cursor, first_samples(cursor.setup->request.batching, cursor.setup->found.dataset_size));
+  }
+  if (cursor.is_over()) throw ArgumentError("peek: this rank has no batch.");
   Stats uncounted;
   return session()->fetch(cursor, options_.timeout, uncounted);
 }
 
-std::vector<std::int64_t> Core::peek_indices() {
-  const auto cursor = preview_cursor();
+BatchList Core::peek_order() {
+  if (std::holds_alternative<Supplied>(options_.sampler)) {
+    throw UnsupportedError("the order of your own sampler is known only while the loader runs it. Use return_indices.");
+  }
+  const auto cursor = coming_epoch(weights_to_come());
   const auto session = this->session();
   session->use(cursor.setup);
   const auto previewed = session->link().call<wire::Previewed>(wire::Preview{cursor.key});
-  const auto indices = previewed.indices.as<std::int64_t>();
-  return {indices.begin(), indices.end()};
+  return std::get<BatchList>(spec::deserialize<Sampler>(previewed.order.bytes()));
 }
 
 }  // namespace ringfeed::client

@@ -15,7 +15,11 @@ const Weighted& Core::weighted(const char* caller) const {
 template <class Real>
 void Core::set_weights(std::span<const Real> weights) {
   const auto& sampler = weighted("set_weights");
-  ledger_.replace(make_table("set_weights", weights, sampler, setup()->found));
+  const auto current = setup();
+  const auto session = this->session();
+  session->use(current);
+  const auto lent = session->link().call<wire::Lent>(wire::Borrow());
+  ledger_.replace(make_table("set_weights", weights, sampler, current->found, lent.memory));
 }
 
 template <class Real>
@@ -48,6 +52,11 @@ void Core::sync() {
 
 bool Core::has_peers() { return setup()->request.batching.world_size > 1; }
 
+bool Core::shares_weights() {
+  const auto* sampler = std::get_if<Weighted>(&options_.sampler);
+  return sampler != nullptr && !sampler->per_rank && has_peers();
+}
+
 /// What a merge would give if no other rank had anything to say.
 wire::Merged Core::merge_alone() {
   const auto current = setup();
@@ -62,19 +71,22 @@ void Core::accept(const wire::Merged& merged) {
   if (merged.refusal) wire::raise(*merged.refusal);
 }
 
+wire::Met Core::meet(wire::Offer offer) {
+  fixed_placement_ = placement();
+  const auto session = this->session();
+  session->use(setup());
+  return session->meet(options_, *fixed_placement_, std::move(offer));
+}
+
 void Core::merge(Occasion occasion) {
   const auto begun = std::chrono::steady_clock::now();
-  const auto* sampler = std::get_if<Weighted>(&options_.sampler);
-  const bool shared = has_peers() && sampler != nullptr && !sampler->per_rank;
+  const bool shared = shares_weights();
   if (!shared) accept(merge_alone());
   if (shared || (has_peers() && occasion == Occasion::epoch_start)) {
-    fixed_placement_ = placement();
     wire::Offer offer{.seed = seed_};
     if (shared) offer = {.seed = seed_, .base = ledger_.merged(), .contribution = ledger_.contribution()};
     offer.claims = claims(occasion, offer.base);
-    const auto session = this->session();
-    session->use(setup());
-    const auto met = session->meet(options_, *fixed_placement_, std::move(offer));
+    const auto met = meet(std::move(offer));
     seed_ = met.seed;
     if (shared) accept(met.merged);
   }
@@ -88,6 +100,7 @@ std::vector<spec::Claim> Core::claims(Occasion occasion, const wire::Weights& ba
   return {
       {"where they are", occasion == Occasion::epoch_start ? "begun an epoch" : "ended one or called sync()"},
       {"the epoch", occasion == Occasion::epoch_start ? std::to_string(next_epoch_) : ""},
+      {"the batch to resume at", std::to_string(resume_ ? resume_->step : 0)},
       {"the seed", options_.seed ? std::to_string(*options_.seed) : "none"},
       {"the dataset (a random split needs the same seed on every rank)",
        fmt::format("{} samples with fingerprint {}", found.dataset_size, spec::abbreviate(found.fingerprint))},

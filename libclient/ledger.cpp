@@ -10,11 +10,11 @@ namespace ringfeed::client {
 
 template <class Real>
 wire::Blob make_table(std::string_view caller, std::span<const Real> weights, const Weighted& sampler,
-                      const wire::Prepared& loader) {
+                      const wire::Prepared& loader, wire::Fd blank) {
   spec::check_weight_count(caller, weights.size(), loader.dataset_size, loader.classes);
   // In pieces that stay in the CPU's cache from the check to the copy.
   constexpr std::size_t piece_size = 16384;
-  wire::BlobWriter writer;
+  wire::BlobWriter writer(std::move(blank));
   std::vector<double> widened;
   std::int64_t positive = 0;
   for (std::size_t first = 0; first < weights.size(); first += piece_size) {
@@ -30,17 +30,19 @@ wire::Blob make_table(std::string_view caller, std::span<const Real> weights, co
     if (positive == 0 || !sampler.replacement) positive += spec::count_positive(piece);
     writer.append(std::as_bytes(piece));
   }
-  const auto draws = sampler.per_rank ? loader.samples : sampler.num_samples.value_or(loader.dataset_size);
+  const auto draws = spec::draws_from_one_table(sampler, loader.dataset_size, loader.samples);
   spec::check_support(caller, sampler, loader.dataset_size, positive, draws);
   return std::move(writer).finish();
 }
 
-template wire::Blob make_table(std::string_view, std::span<const double>, const Weighted&, const wire::Prepared&);
-template wire::Blob make_table(std::string_view, std::span<const float>, const Weighted&, const wire::Prepared&);
+template wire::Blob make_table(std::string_view, std::span<const double>, const Weighted&, const wire::Prepared&,
+                               wire::Fd);
+template wire::Blob make_table(std::string_view, std::span<const float>, const Weighted&, const wire::Prepared&,
+                               wire::Fd);
 
 void Ledger::replace(wire::Blob table) {
   replacement_ = std::move(table);
-  replaced_at_ = spec::make_stamp(step_, ++calls_);
+  replaced_at_ = spec::make_stamp(step_, 1 + ++calls_);
   reports_.clear();
 }
 

@@ -14,7 +14,7 @@ namespace ringfeed::client {
 /// Checks one weight per sample of a prepared loader, and copies them into a table. Throws ArgumentError.
 template <class Real>
 wire::Blob make_table(std::string_view caller, std::span<const Real> weights, const Weighted& sampler,
-                      const wire::Prepared& loader);
+                      const wire::Prepared& loader, wire::Fd blank = {});
 
 /// A rank's weights as last merged, and all that it has said about them since. The daemon keeps neither, so its
 /// death loses nothing. A call that throws changes nothing.
@@ -25,7 +25,7 @@ class Ledger {
   void replace(wire::Blob table);
   template <class Real>
   void report(std::span<const std::int64_t> indices, std::span<const Real> values, Stamp stamp, std::int64_t samples);
-  Stamp stamp() { return Stamp{std::uint64_t{merges_} << 56 | spec::make_stamp(step_, ++calls_)}; }
+  Stamp stamp() { return Stamp{std::uint64_t{merges_} << 56 | spec::make_stamp(step_, 1 + ++calls_)}; }
   void count_batch();
 
   bool has_reports() const { return !reports_.empty(); }
@@ -40,7 +40,7 @@ class Ledger {
   std::uint8_t merges_ = 0;  // Marks stamps, since their steps count from the last merge.
 
   std::uint64_t step_ = 0;
-  std::uint32_t calls_ = 0;
+  std::uint32_t calls_ = 0;  // Numbered from 2, since 1 is for stamps from before the last merge.
   wire::Blob replacement_;
   std::uint64_t replaced_at_ = 0;
   std::vector<spec::Report> reports_;

@@ -26,20 +26,25 @@ Epoch::Epoch(std::shared_ptr<client::Core> core, std::shared_ptr<client::Pass> p
 
 std::optional<Batch> Epoch::next() { return Locked(core_)->next(*pass_); }
 
+bool Epoch::has_begun() const {
+  const Locked lock(core_);
+  return pass_->cursor || pass_->finished;
+}
+
 bool Epoch::at_boundary() const {
   const Locked lock(core_);
   const auto& cursor = pass_->cursor;
-  return !pass_->finished && (!cursor || cursor->step == cursor->setup->found.steps);
+  return !pass_->finished && (!cursor || cursor->step >= cursor->end_step);
 }
 
 Loader::Loader(Options options) : core_(std::make_shared<client::Core>(std::move(options))) {}
 
 Epoch Loader::iterate() { return {core_, std::make_shared<client::Pass>()}; }
 Batch Loader::peek() { return Locked(core_)->peek(); }
-std::vector<std::int64_t> Loader::peek_indices() { return Locked(core_)->peek_indices(); }
+BatchList Loader::peek_order() { return Locked(core_)->peek_order(); }
 
-std::int64_t Loader::size() { return Locked(core_)->setup()->found.steps; }
-std::int64_t Loader::num_samples() { return Locked(core_)->setup()->found.samples; }
+std::int64_t Loader::size() { return Locked(core_)->length().steps; }
+std::int64_t Loader::num_samples() { return Locked(core_)->length().samples; }
 std::int64_t Loader::dataset_size() { return Locked(core_)->setup()->found.dataset_size; }
 int Loader::rank() const { return Locked(core_)->placement().rank; }
 int Loader::world_size() const { return Locked(core_)->placement().world_size; }
@@ -64,6 +69,10 @@ Stamp Loader::stamp() { return Locked(core_)->stamp(); }
 Weights Loader::weights() { return Locked(core_)->weights(); }
 void Loader::sync() { Locked(core_)->sync(); }
 
+State Loader::state() { return Locked(core_)->state(); }
+void Loader::load_state(const State& state) { Locked(core_)->load_state(state); }
+
+void Loader::set_sampler(Sampler sampler) { Locked(core_)->set_sampler(std::move(sampler)); }
 void Loader::set_dataset(Dataset dataset) { Locked(core_)->set_dataset(std::move(dataset)); }
 
 void Loader::place(int rank, int world_size, std::shared_ptr<Store> store) {

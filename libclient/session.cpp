@@ -33,7 +33,7 @@ void Session::use(const std::shared_ptr<const Setup>& setup) {
 }
 
 wire::Met Session::meet(const Options& options, Placement placement, wire::Offer offer) {
-  return membership_.meet(link_, options, placement, std::move(offer));
+  return membership_.meet(*link_, options, placement, std::move(offer));
 }
 
 void Session::start(Cursor& cursor) {

@@ -17,8 +17,11 @@ struct Cursor {
   std::shared_ptr<const Setup> setup;
   wire::EpochKey key;
   std::int64_t step = 0;
+  std::int64_t end_step = 0;  ///< Of the epoch, or of the key's piece of it.
   bool prefetch_next_epoch = false;
   std::shared_ptr<const void> ticket;
+
+  bool is_over() const { return step >= end_step && key.piece.last; }
 };
 
 /// All that a loader has on one connection. Nothing here is needed to carry on with another.

@@ -12,6 +12,7 @@ spec::Json to_tree(nb::handle object) {
   if (object.is_none()) return {};
   if (nb::isinstance<nb::bool_>(object)) return nb::cast<bool>(object);
   if (std::int64_t number = 0; nb::isinstance<nb::int_>(object) && nb::try_cast(object, number)) return number;
+  if (std::uint64_t number = 0; nb::isinstance<nb::int_>(object) && nb::try_cast(object, number)) return number;
   if (nb::isinstance<nb::float_>(object)) return nb::cast<double>(object);
   if (nb::isinstance<nb::str>(object)) return nb::borrow<nb::str>(object).c_str();
   if (nb::isinstance<nb::bytes>(object)) {
@@ -29,6 +30,18 @@ spec::Json to_tree(nb::handle object) {
   auto tree = spec::Json::array();
   for (const auto item : object) tree.push_back(to_tree(item));
   return tree;
+}
+
+nb::object from_tree(const spec::Json& tree) {
+  if (tree.is_boolean()) return nb::bool_(tree.get<bool>());
+  if (tree.is_number_unsigned()) return nb::int_(tree.get<std::uint64_t>());
+  if (tree.is_number_integer()) return nb::int_(tree.get<std::int64_t>());
+  if (tree.is_string()) return to_text(tree.get<std::string>());
+  if (tree.is_binary()) return nb::bytes(tree.get_binary().data(), tree.get_binary().size());
+  if (!tree.is_object()) return nb::none();
+  nb::dict dict;
+  for (const auto& item : tree.items()) dict[item.key().c_str()] = from_tree(item.value());
+  return dict;
 }
 
 nb::capsule keeper(std::shared_ptr<const void> owner) {
@@ -57,25 +70,6 @@ nb::object to_array(const Field& field) {
       .cast();
 }
 
-class PythonStore : public Store {
- public:
-  explicit PythonStore(nb::handle store) : store_(nb::borrow(store)) {}
-  ~PythonStore() override {
-    const nb::gil_scoped_acquire gil;
-    store_.reset();
-  }
-
-  std::string set_once(const std::string& key, std::string_view value) override {
-    const nb::gil_scoped_acquire gil;
-    const auto result =
-        nb::cast<nb::bytes>(store_.attr("set_once")(key.c_str(), nb::bytes(value.data(), value.size())));
-    return {result.c_str(), result.size()};
-  }
-
- private:
-  nb::object store_;
-};
-
 void raise_as(const char* name, const Error& error) {
   PyErr_SetObject(nb::module_::import_("ringfeed._errors").attr(name).ptr(), to_text(error.what()).ptr());
 }
@@ -90,6 +84,9 @@ T from_python(nb::handle description) {
 template Dataset from_python(nb::handle);
 template Sampler from_python(nb::handle);
 template OnError from_python(nb::handle);
+template State from_python(nb::handle);
+
+nb::object to_python(const State& state) { return from_tree(spec::to_tree(state)); }
 
 nb::str to_text(const std::string& bytes) {
   auto* text = PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes));
@@ -117,25 +114,6 @@ nb::tuple to_arrays(Batch batch) {
   nb::list fields;
   for (const auto& field : batch.fields) fields.append(to_array(field));
   return nb::make_tuple(fields, to_array(std::move(batch.indices)));
-}
-
-ClientOptions client_options(const std::string& program) {
-  return {.program = program,
-          .on_wait =
-              [] {
-                const nb::gil_scoped_acquire gil;
-                if (PyErr_CheckSignals() != 0) throw nb::python_error();
-              },
-          .on_warning =
-              [](const std::string& message) {
-                const nb::gil_scoped_acquire gil;
-                if (PyErr_WarnEx(PyExc_RuntimeWarning, ("ringfeed: " + message).c_str(), 1) != 0)
-                  throw nb::python_error();
-              }};
-}
-
-std::shared_ptr<Store> to_store(nb::handle store) {
-  return store.is_none() ? nullptr : std::make_shared<PythonStore>(store);
 }
 
 void register_errors() {

@@ -28,6 +28,9 @@ std::span<const T> span_of(const Vector<T>& vector) {
 template <class T>
 T from_python(nb::handle description);
 
+/// Nested dicts, with bytes for the arrays.
+nb::object to_python(const State& state);
+
 /// As os.fsdecode, so that any path comes through.
 nb::str to_text(const std::string& bytes);
 nb::list to_texts(const std::vector<std::string>& texts);
@@ -37,11 +40,6 @@ nb::object to_array(std::vector<std::int64_t> numbers);
 nb::object to_array(const Weights& weights);
 /// A list of the fields, and the indices.
 nb::tuple to_arrays(Batch batch);
-
-/// Options that let Ctrl-C end a wait, and turn warnings into Python's. Their hooks take the GIL themselves.
-ClientOptions client_options(const std::string& program);
-/// Wraps an object with Store's methods. The result takes the GIL itself. None gives null.
-std::shared_ptr<Store> to_store(nb::handle store);
 
 /// Makes ringfeed's errors arrive as the classes of the same names in ringfeed._errors.
 void register_errors();

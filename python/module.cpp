@@ -5,10 +5,12 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <utility>
 
 #include "convert.hpp"
+#include "hooks.hpp"
 #include "spec/rules.hpp"
 
 namespace ringfeed::python {
@@ -26,6 +28,7 @@ auto unlocked(Call call) {
 std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 Sampler to_sampler(nb::handle description, const std::optional<Vector<double>>& weights) {
+  if (nb::hasattr(description, "whole_batches")) return to_supplied(description);
   auto sampler = from_python<Sampler>(description);
   if (weights) std::get<Weighted>(sampler).weights.assign(weights->data(), weights->data() + weights->size());
   return sampler;
@@ -90,13 +93,26 @@ void bind_loader(nb::module_& module) {
              auto batch = unlocked([&] { return self.next(); });
              return batch ? nb::object(to_arrays(std::move(*batch))) : nb::none();
            })
+      .def("has_begun", &Epoch::has_begun, Unlocked())
       .def("at_boundary", &Epoch::at_boundary, Unlocked());
 
   nb::class_<Loader> loader(module, "Loader");
   loader.def("__init__", [](Loader* self, Options& options) { new (self) Loader(std::move(options)); })
       .def("iterate", &Loader::iterate)
       .def("peek", [](Loader& self) { return to_arrays(unlocked([&] { return self.peek(); })); })
-      .def("peek_indices", [](Loader& self) { return to_array(unlocked([&] { return self.peek_indices(); })); })
+      .def(
+          "peek_order", [](Loader& self) { return self.peek_order().batches; }, Unlocked())
+      .def("state", [](Loader& self) { return to_python(unlocked([&] { return self.state(); })); })
+      .def("load_state",
+           [](Loader& self, nb::handle description) {
+             const auto state = from_python<State>(description);
+             unlocked([&] { self.load_state(state); });
+           })
+      .def("set_sampler",
+           [](Loader& self, nb::handle description) {
+             auto sampler = to_sampler(description, {});
+             unlocked([&] { self.set_sampler(std::move(sampler)); });
+           })
       .def("size", &Loader::size, Unlocked())
       .def("num_samples", &Loader::num_samples, Unlocked())
       .def("dataset_size", &Loader::dataset_size, Unlocked())

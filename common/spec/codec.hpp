@@ -17,6 +17,7 @@
 #include <variant>
 #include <vector>
 
+#include "ringfeed/samplers.hpp"
 #include "spec/tree.hpp"
 
 namespace ringfeed::spec {
@@ -38,7 +39,8 @@ inline constexpr bool is_a<Template<Args...>, Template> = true;
 
 /// Lists that can have millions of entries, and so travel as one run of bytes.
 template <class T>
-concept Bulk = std::same_as<T, std::vector<std::int64_t>> || std::same_as<T, std::vector<std::string>>;
+concept Bulk = std::same_as<T, std::vector<std::uint8_t>> || std::same_as<T, std::vector<std::int64_t>> ||
+               std::same_as<T, std::vector<std::string>>;
 
 template <class T>
 const std::string& tag_of() {
@@ -59,6 +61,9 @@ Json encode(const T& value, Dialect& dialect) {
     return value;
   } else if constexpr (Bulk<T> || std::same_as<T, Size>) {
     return encode_special(value);
+  } else if constexpr (std::same_as<T, PerClass>) {
+    const auto* quota = std::get_if<Quota>(&value);
+    return quota ? encode(*quota, dialect) : value.index() == 1 ? Json(std::get<1>(value)) : Json(std::get<2>(value));
   } else if constexpr (is_a<T, std::optional>) {
     return value ? encode(*value, dialect) : Json();
   } else if constexpr (is_a<T, std::vector>) {
@@ -138,6 +143,20 @@ void decode_list(const Json& tree, std::vector<T>& list, Dialect& dialect) {
   for (std::size_t i = 0; i < tree.size(); ++i) decode_child(tree[i], std::to_string(i), list.emplace_back(), dialect);
 }
 
+/// A quota's name, a number, or pairs of label and number.
+template <class Dialect>
+void decode_per_class(const Json& tree, PerClass& value, Dialect& dialect) {
+  if (tree.is_string()) return decode(tree, value.emplace<Quota>(), dialect);
+  if (!tree.is_array()) return decode(tree, value.emplace<std::int64_t>(), dialect);
+  std::vector<std::vector<std::int64_t>> pairs;
+  decode(tree, pairs, dialect);
+  auto& counts = value.emplace<2>();
+  for (const auto& pair : pairs) {
+    expect(tree, pair.size() == 2, "pairs of label and number");
+    counts[pair[0]] = pair[1];
+  }
+}
+
 }  // namespace detail
 
 /// Throws TreeError.
@@ -164,6 +183,8 @@ void decode(const Json& tree, T& value, Dialect& dialect) {
     decode_list(tree, sides, dialect);
     expect(tree, sides.size() == 1 || sides.size() == 2, "one number, or height and width");
     value = sides.size() == 1 ? Size(sides[0]) : Size(sides[0], sides[1]);
+  } else if constexpr (std::same_as<T, PerClass>) {
+    decode_per_class(tree, value, dialect);
   } else if constexpr (is_a<T, std::optional>) {
     decode(tree, value.emplace(), dialect);
   } else if constexpr (is_a<T, std::vector>) {

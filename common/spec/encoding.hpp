@@ -1,6 +1,6 @@
 #pragma once
 
-// The codec for Dataset, Sampler and Listing, behind a header that is quick to compile.
+// The codec for the public types, behind a header that is quick to compile.
 
 #include <cstddef>
 #include <span>
@@ -10,6 +10,9 @@
 #include "spec/tree.hpp"
 
 namespace ringfeed::spec {
+
+template <class T>
+Json to_tree(const T& value);
 
 template <class T>
 std::string serialize(const T& value);

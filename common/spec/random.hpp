@@ -7,7 +7,7 @@
 namespace ringfeed::spec {
 
 /// What random numbers are drawn for. Each purpose has numbers of its own.
-enum class Purpose : std::uint64_t { order, augmentation, substitute, quota, steps };
+enum class Purpose : std::uint64_t { order, augmentation, substitute, members, steps };
 
 /// Counter-based random numbers (Philox): the same arguments give the same sequence on every CPU.
 class Random {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "ringfeed/error.hpp"
@@ -35,6 +36,19 @@ void check(const Images& images) {
 
 void check(const Named& named) { require(!named.name.empty(), "Named: the name is empty."); }
 
+void check(const Indices& indices) {
+  require(indices.size >= 0 && indices.size <= max_samples, "Indices: size must be from 0 to {}.", max_samples);
+  require(indices.labels.empty() || std::ssize(indices.labels) == indices.size,
+          "Indices: got {} labels for {} samples.", indices.labels.size(), indices.size);
+}
+
+template <class Parts>
+  requires requires(Parts parts) { parts.datasets; }
+void check(const Parts& parts) {
+  require(!parts.datasets.empty(), "a Subset or Concat needs at least one dataset.");
+  for (const auto& part : parts.datasets) validate(part);
+}
+
 void check(const Sequential&) {}
 void check(const Shuffled&) {}
 
@@ -44,6 +58,42 @@ void check(const Weighted& sampler) {
           draws);
   require(sampler.floor >= 0 && sampler.floor <= 1, "Weighted: floor is a share from 0 to 1, not {}.", sampler.floor);
   check_weights("Weighted", sampler.weights);
+}
+
+void check(const Balanced& sampler) {
+  const auto check_count = [](std::int64_t count, std::int64_t least) {
+    require(count >= least && count <= max_samples, "Balanced: per_class must be from {} to {}, not {}.", least,
+            max_samples, count);
+  };
+  if (const auto* count = std::get_if<std::int64_t>(&sampler.per_class)) check_count(*count, 1);
+  if (const auto* counts = std::get_if<2>(&sampler.per_class)) {
+    for (const auto& item : *counts) check_count(item.second, 0);
+  }
+}
+
+void check(const Grouped& sampler) {
+  check_weights("Grouped", sampler.weights);
+  require(sampler.weights.empty() || count_positive(sampler.weights) > 0, "Grouped: all weights are zero.");
+}
+
+void check(const Bucketed& sampler) {
+  require(sampler.max_length >= 1, "Bucketed: max_length must be at least 1, not {}.", sampler.max_length);
+  for (std::size_t i = 0; i < sampler.lengths.size(); ++i) {
+    require(sampler.lengths[i] >= 0 && sampler.lengths[i] <= sampler.max_length,
+            "Bucketed: the sample at index {} has length {}, which fits no batch with max_length={}.", i,
+            sampler.lengths[i], sampler.max_length);
+  }
+}
+
+void check(const IndexList&) {}
+void check(const Supplied&) {}
+
+void check(const BatchList& list) {
+  for (const auto& batch : list.batches) {
+    const auto size = std::ssize(batch);
+    require(size >= 1 && size <= max_batch_size, "the sampler gave a batch of {} samples, and 1 to {} are allowed.",
+            size, max_batch_size);
+  }
 }
 
 }  // namespace
@@ -66,7 +116,29 @@ void validate(const Batching& batching) {
           batching.rank);
 }
 
-bool any_part(const Dataset& dataset, const std::function<bool(const Dataset&)>& holds) { return holds(dataset); }
+void check_indices(std::string_view caller, std::span<const std::int64_t> indices, std::int64_t samples) {
+  for (const auto index : indices) {
+    require(index >= 0 && index < samples, "{}: index {} is outside the dataset's {} samples.", caller, index, samples);
+  }
+}
+
+bool makes_batches(const Sampler& sampler) {
+  const auto* supplied = std::get_if<Supplied>(&sampler);
+  return supplied != nullptr ? supplied->whole_batches
+                             : std::holds_alternative<Bucketed>(sampler) || std::holds_alternative<BatchList>(sampler);
+}
+
+bool any_part(const Dataset& dataset, const std::function<bool(const Dataset&)>& holds) {
+  return std::visit(
+      [&](const auto& one) {
+        if constexpr (requires { one.datasets; }) {
+          return std::ranges::any_of(one.datasets, [&](const Dataset& part) { return any_part(part, holds); });
+        } else {
+          return holds(dataset);
+        }
+      },
+      dataset);
+}
 
 void anchor(std::string& path, const std::filesystem::path& base) {
   if (path.starts_with('/')) return;
@@ -79,7 +151,10 @@ void anchor(Dataset& dataset, const std::filesystem::path& base) {
                         [&](Images& images) {
                           for (auto& path : images.paths) anchor(path, base);
                         },
-                        [](Named&) {}},
+                        [](Named&) {}, [](Indices&) {},
+                        [&](auto& parts) {
+                          for (auto& part : parts.datasets) anchor(part, base);
+                        }},
              dataset);
 }
 

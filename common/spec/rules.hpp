@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "ringfeed/datasets.hpp"
 #include "ringfeed/samplers.hpp"
@@ -22,6 +24,12 @@ inline constexpr std::size_t max_name_bytes = 512;
 void validate(const Dataset& dataset);
 void validate(const Sampler& sampler);
 void validate(const Batching& batching);
+
+/// Throws an ArgumentError that begins with `caller` for an index that is not one of `samples`.
+void check_indices(std::string_view caller, std::span<const std::int64_t> indices, std::int64_t samples);
+
+/// Whether the sampler cuts its own batches, which are then dealt out whole.
+bool makes_batches(const Sampler& sampler);
 
 /// Whether `holds` is true of a dataset that this one takes its samples from, or else of this one.
 bool any_part(const Dataset& dataset, const std::function<bool(const Dataset&)>& holds);

@@ -5,6 +5,7 @@
 #include <boost/describe.hpp>
 
 #include "ringfeed/options.hpp"
+#include "ringfeed/state.hpp"
 #include "spec/batching.hpp"
 #include "spec/claim.hpp"
 
@@ -14,6 +15,7 @@ BOOST_DESCRIBE_ENUM(DType, uint8, int64, float32, float64)
 BOOST_DESCRIBE_ENUM(Interpolation, nearest, bilinear, bicubic)
 BOOST_DESCRIBE_ENUM(PaddingMode, constant, edge, reflect, symmetric)
 BOOST_DESCRIBE_ENUM(OnError, raise, skip)
+BOOST_DESCRIBE_ENUM(Quota, min, mean, max)
 
 inline namespace transforms {
 BOOST_DESCRIBE_STRUCT(resize, (), (size, interpolation, max_size))
@@ -31,12 +33,27 @@ BOOST_DESCRIBE_STRUCT(normalize, (), (mean, std))
 BOOST_DESCRIBE_STRUCT(ImageFolder, (), (root, transform, apply_exif_orientation))
 BOOST_DESCRIBE_STRUCT(Images, (), (paths, labels, transform, apply_exif_orientation))
 BOOST_DESCRIBE_STRUCT(Named, (), (name))
+BOOST_DESCRIBE_STRUCT(Indices, (), (size, labels, fingerprint))
+BOOST_DESCRIBE_STRUCT(Concat, (), (datasets))
+BOOST_DESCRIBE_STRUCT(Subset, (), (datasets, indices))
 BOOST_DESCRIBE_STRUCT(Listing, (), (classes, paths, labels))
 
+// Checkpoints hold a fingerprint of the encoded sampler, so a change here needs a new State::version.
 BOOST_DESCRIBE_STRUCT(Sequential, (), ())
 BOOST_DESCRIBE_STRUCT(Shuffled, (), ())
 // The weights travel apart, so that changing them does not change the sampler.
 BOOST_DESCRIBE_STRUCT(Weighted, (), (num_samples, replacement, floor, per_rank))
+BOOST_DESCRIBE_STRUCT(Balanced, (), (labels, per_class))
+BOOST_DESCRIBE_STRUCT(Grouped, (), (groups, weights))
+BOOST_DESCRIBE_STRUCT(Bucketed, (), (lengths, max_length))
+BOOST_DESCRIBE_STRUCT(IndexList, (), (indices))
+BOOST_DESCRIBE_STRUCT(BatchList, (), (batches))
+BOOST_DESCRIBE_STRUCT(Supplied, (), (whole_batches))
+
+BOOST_DESCRIBE_STRUCT(StoredOrder, (), (list, units, first_step, first_position, last))
+BOOST_DESCRIBE_STRUCT(State, (),
+                      (version, dataset, dataset_size, sampler, global_batch, drop_last, rank, world_size, seed, epoch,
+                       step, weights, epoch_weights, order))
 
 namespace spec {
 BOOST_DESCRIBE_STRUCT(Batching, (), (batch_size, drop_last, even, rank, world_size))

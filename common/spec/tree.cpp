@@ -107,6 +107,10 @@ Json encode_special(const Size& size) {
   return size.width ? Json::array({size.height, *size.width}) : Json(size.height);
 }
 
+Json encode_special(const std::vector<std::uint8_t>& bytes) { return Json::binary(bytes); }
+
+void decode_bulk(const Json& tree, std::vector<std::uint8_t>& bytes) { bytes = tree.get_binary(); }
+
 Json encode_special(const std::vector<std::int64_t>& numbers) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(numbers.data());
   return Json::binary({bytes, bytes + numbers.size() * sizeof(std::int64_t)});

@@ -45,6 +45,8 @@ std::pair<std::string, const Json*> split_tagged(const Json& tree);
 
 std::string decode_text(const Json& tree);
 Json encode_special(const Size& size);
+Json encode_special(const std::vector<std::uint8_t>& bytes);
+void decode_bulk(const Json& tree, std::vector<std::uint8_t>& bytes);
 /// Little-endian numbers.
 Json encode_special(const std::vector<std::int64_t>& numbers);
 void decode_bulk(const Json& tree, std::vector<std::int64_t>& numbers);

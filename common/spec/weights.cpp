@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ringfeed/error.hpp"
+#include "spec/rules.hpp"
 
 namespace ringfeed::spec {
 namespace {
@@ -79,9 +80,7 @@ void check_weights(std::string_view caller, std::span<const double> weights, std
 }
 
 void check_report(std::string_view caller, std::int64_t index, double value, std::int64_t samples) {
-  if (index < 0 || index >= samples) {
-    throw ArgumentError(fmt::format("{}: index {} is outside the dataset's {} samples.", caller, index, samples));
-  }
+  if (index < 0 || index >= samples) check_indices(caller, {&index, 1}, samples);
   if (!is_weight(value)) refuse(caller, index, value);
 }
 

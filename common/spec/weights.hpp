@@ -39,6 +39,11 @@ double sum_of(std::span<const double> weights, double scale = 1);
 
 std::int64_t count_positive(std::span<const double> weights);
 
+/// The draws that an epoch takes from one set of weights, when this rank gets `rank_samples`.
+inline std::int64_t draws_from_one_table(const Weighted& sampler, std::int64_t samples, std::int64_t rank_samples) {
+  return sampler.per_rank ? rank_samples : sampler.num_samples.value_or(samples);
+}
+
 // These throw an ArgumentError that begins with `caller`.
 
 /// Every weight must be finite and not negative. `first` is the index of weights[0].

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "wire/fd.hpp"
 
@@ -44,6 +45,9 @@ class Blob {
 /// Makes a blob piece by piece.
 class BlobWriter {
  public:
+  /// A `blank` memfd is written over from its start. It must not be larger than what will be appended.
+  explicit BlobWriter(Fd blank = {}) : memory_(std::move(blank)) {}
+
   void append(std::span<const std::byte> bytes);
   Blob finish() &&;
 

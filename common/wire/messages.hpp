@@ -66,6 +66,24 @@ struct Prepared {
   std::int64_t samples = 0;
 };
 
+/// Measured. This rank's part of an order of so many indices, or of so many batches for a sampler that makes them.
+struct Measure {
+  std::int64_t units = 0;
+};
+struct Measured {
+  std::int64_t steps = 0;
+  std::int64_t samples = 0;
+};
+
+/// A stretch of the order that a Supplied sampler gives. All but the last hold whole steps.
+struct Piece {
+  Blob list;  ///< An encoded IndexList or BatchList.
+  std::int64_t units = 0;
+  std::int64_t first_step = 0;
+  std::int64_t first_position = 0;
+  bool last = true;
+};
+
 /// The result of a loader's `number`th merge that changed anything. `table` is a spec::WeightTable.
 struct Weights {
   std::int64_t number = 0;
@@ -79,6 +97,12 @@ struct Contribution {
   Blob reports;  ///< spec::Report records.
 };
 
+/// Lent. Asks for a memfd of the size of a weight table, with its pages in place, to fill and seal.
+struct Borrow {};
+struct Lent {
+  Fd memory;  ///< None if the daemon has none ready.
+};
+
 /// Merged. A merge that involves no other rank.
 struct Merge {
   Weights base;
@@ -89,7 +113,7 @@ struct Merged {
   std::optional<Failure> refusal;  ///< The contributions were unusable and are dropped. `weights` are the old ones.
 };
 
-/// Done. Makes this connection one rank of the distributed loader of this job and name that has not met yet.
+/// Joined. Makes this connection one rank of the distributed loader of this job and name that has not met yet.
 struct Join {
   std::string job;
   std::string name;
@@ -97,26 +121,38 @@ struct Join {
   int world_size = 1;
 };
 
-/// Done. A rank's part in the loader's meeting of that number.
+struct Joined {
+  bool first = false;  ///< The first rank on a node brings in the offers of the ranks on other nodes.
+};
+
+/// Done. A rank's part in the loader's meeting of that number. It may be relayed for a rank on another node.
 struct Offer {
   std::int64_t meeting = 0;
   int rank = 0;
   std::vector<spec::Claim> claims;
   std::uint64_t seed = 0;
-  Weights base;
+  Weights base;  ///< Not relayed, since the claims show that all ranks have the same.
   Contribution contribution;
+  Piece piece;
+  std::string complaint;  ///< Why there is no piece.
 };
 
-/// Met, or after a short while Waiting.
+/// Met, or Waiting after `patience_ms`, which is at most 100.
 struct Await {
   std::int64_t meeting = 0;
+  int patience_ms = 0;
 };
 struct Waiting {
   std::vector<int> missing;
+  bool spread = false;  ///< Whether the job is known to have ranks on other nodes.
 };
+/// The seed, the piece and the complaint are rank 0's.
 struct Met {
-  std::uint64_t seed = 0;  ///< Rank 0's.
+  std::uint64_t seed = 0;
   Merged merged;
+  Piece piece;
+  std::string complaint;
+  bool spread = false;
 };
 
 /// Done. Gives up on the other ranks, which get `reason` as their error.
@@ -129,6 +165,7 @@ struct EpochKey {
   std::uint64_t seed = 0;
   std::int64_t epoch = 0;
   Blob weights;
+  Piece piece;
 };
 
 /// Started. Fills the ring with this epoch's batches from `step` on, in place of whatever it was filled with.
@@ -150,7 +187,7 @@ struct Preview {
   EpochKey key;
 };
 struct Previewed {
-  Blob indices;
+  Blob order;  ///< An encoded BatchList.
 };
 
 struct LoaderStatus {
@@ -189,9 +226,10 @@ struct DaemonStatus {
 /// Closing.
 struct Stop {};
 
-using Request = std::variant<Hello, List, Prepare, Merge, Join, Offer, Await, Leave, Start, Preview, Status, Stop>;
-using Reply = std::variant<Done, Working, Closing, Failure, Welcome, Listed, Prepared, Merged, Waiting, Met, Started,
-                           Previewed, DaemonStatus>;
+using Request =
+    std::variant<Hello, List, Prepare, Measure, Borrow, Merge, Join, Offer, Await, Leave, Start, Preview, Status, Stop>;
+using Reply = std::variant<Done, Working, Closing, Failure, Welcome, Listed, Prepared, Measured, Lent, Joined, Merged,
+                           Waiting, Met, Started, Previewed, DaemonStatus>;
 
 /// A message's body, and the descriptors that it refers to by position.
 struct Packet {

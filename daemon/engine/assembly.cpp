@@ -40,6 +40,7 @@ std::int64_t Assembly::try_with_substitutes(std::size_t sample, Attempt attempt)
   auto index = draws_.indices[sample];
   for (int tried = 0;; ++tried) {
     try {
+      if (tried > 0 && !course_->source->has_data(index)) throw DataError("only the trainer has it");
       attempt(index, spec::Random(course_->seed, static_cast<std::uint64_t>(course_->epoch),
                                   spec::Purpose::augmentation, place, static_cast<std::uint64_t>(index)));
       return index;
@@ -52,17 +53,22 @@ std::int64_t Assembly::try_with_substitutes(std::size_t sample, Attempt attempt)
       if (tried == max_substitutes)
         throw DataError(fmt::format("{} substitutes in a row were bad: {}", tried, message));
     }
-    index = course_->plan.substitute(position, tried);
+    index = course_->plan.substitute(step_, position, tried);
   }
 }
 
 Assembly::Assembly(std::shared_ptr<const Course> course, std::int64_t step) : course_(std::move(course)), step_(step) {
   try {
     draws_ = course_->plan.batch(step);
-    stamps_.resize(draws_.indices.size());
+    const auto first =
+        std::ranges::find_if(draws_.indices, [&](auto index) { return course_->source->has_data(index); });
+    if (first == draws_.indices.end()) return;
     typed_by_ = try_with_substitutes(
-        0, [&](std::int64_t index, spec::Random random) { type_ = course_->source->type_of(index, random); });
+        static_cast<std::size_t>(first - draws_.indices.begin()),
+        [&](std::int64_t index, spec::Random random) { type_ = course_->source->type_of(index, random); });
+    stamps_.resize(work());
   } catch (const std::exception&) {
+    type_.clear();
     record_failure(0);
   }
 }

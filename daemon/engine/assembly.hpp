@@ -30,7 +30,7 @@ struct Course {
 /// The making of one batch. It throws nothing: a failure becomes the batch's content.
 class Assembly {
  public:
-  /// Draws the samples, and finds their type from the first. This may read a file.
+  /// Draws the samples, and finds their type from the first that has data. This may read a file.
   Assembly(std::shared_ptr<const Course> course, std::int64_t step);
 
   /// How many samples there are to fill in.

@@ -34,7 +34,10 @@ std::shared_ptr<Run> Feed::add_run(Urgency urgency) {
 }
 
 void Feed::keep_only(const std::shared_ptr<Run>& kept) {
-  for (const auto& run : runs_) run->urgency = run == kept ? Urgency::needed : Urgency::cancelled;
+  for (const auto& run : runs_) {
+    run->urgency = run == kept ? Urgency::needed : Urgency::cancelled;
+    if (run != kept) retired_.push_back(run);
+  }
   std::erase_if(runs_, [&](const auto& run) { return run != kept; });
   exhausted_ = 0;
   ring_.header().freed.post();
@@ -73,8 +76,19 @@ void Feed::dispatch(const std::stop_token& stop) {
       failed_ = true;
       return ring_.close();
     }
+    drop_retired();
     // With a limit, since the client can overwrite the semaphore.
     ring_.header().freed.wait(500ms);
+  }
+}
+
+/// Freeing an epoch's order and weights takes milliseconds, so it waits until the next epoch is under way.
+void Feed::drop_retired() {
+  std::vector<std::shared_ptr<Run>> retired;
+  const std::scoped_lock lock(mutex_);
+  if (retired_.size() > 2 ||
+      std::ranges::any_of(slots_, [](const auto& slot) { return slot && slot->urgency() != Urgency::cancelled; })) {
+    retired.swap(retired_);
   }
 }
 
@@ -108,7 +122,7 @@ bool Feed::fill_next() {
   lock.unlock();
 
   if (!run->course) run->course = run->make_course();
-  if (run->next_step < run->course->plan.steps()) {
+  if (run->next_step < run->course->plan.end_step()) {
     const auto step = run->next_step++;
     fill(*free, std::move(run), step);
     ++batches_;

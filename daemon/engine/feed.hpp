@@ -44,6 +44,7 @@ class Feed {
   void keep_only(const std::shared_ptr<Run>& kept);
 
   void dispatch(const std::stop_token& stop);
+  void drop_retired();
   bool review_held();
   bool fill_next();
   void fill(std::uint32_t slot, std::shared_ptr<Run> run, std::int64_t step);
@@ -57,6 +58,7 @@ class Feed {
 
   std::mutex mutex_;
   std::deque<std::shared_ptr<Run>> runs_;
+  std::vector<std::shared_ptr<Run>> retired_;
   std::size_t exhausted_ = 0;  // How many of the first runs have no batch left to begin.
   std::uint64_t last_run_ = 0;
 

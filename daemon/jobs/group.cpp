@@ -40,6 +40,7 @@ std::optional<std::vector<std::any>> Group::offer(std::int64_t meeting, int rank
   if (meeting != open_meeting_ || rank < 0 || rank >= world_size_ || arrivals_.contains(rank)) {
     throw RankError(fmt::format("rank {} is not expected at meeting {}.", rank, meeting));
   }
+  spread_ |= !members_.contains(rank);
   arrivals_[rank] = {std::move(claims), std::move(offer)};
   if (!is_complete()) return {};
 

@@ -21,6 +21,10 @@ class Group {
   /// Whether it still waits for ranks to come to its first meeting.
   bool is_forming() const { return open_meeting_ == 0 && !is_complete() && !broken_; }
 
+  std::size_t members() const { return members_.size(); }
+  /// Whether an offer has been made for a rank that has not joined here, and so is on another node.
+  bool is_spread() const { return spread_; }
+
   /// `wake` is called whenever `outcome` may have changed.
   void join(int rank, int world_size, std::function<void()> wake);
   /// The group can never meet again. The first `reason` given is the error that the other ranks get.
@@ -51,6 +55,7 @@ class Group {
   const int world_size_;
   std::map<int, std::function<void()>> members_;
   std::optional<std::string> broken_;
+  bool spread_ = false;
 
   std::int64_t open_meeting_ = 0;
   std::map<int, Arrival> arrivals_;

@@ -12,6 +12,12 @@ struct Share {
   std::int64_t count = 0;
 };
 
+/// For dealing out ready-made batches, each of which counts as one draw.
+inline spec::Batching one_at_a_time(spec::Batching batching) {
+  batching.batch_size = 1;
+  return batching;
+}
+
 /// One rank's part of an order. Each step takes the next global batch, and gives its pieces to the ranks in turn.
 class Dealing {
  public:

@@ -74,6 +74,12 @@ std::unique_ptr<Order> shuffled_order(std::int64_t samples, std::int64_t draws, 
   });
 }
 
+std::unique_ptr<Order> listed_order(std::shared_ptr<const std::vector<std::uint32_t>> indices) {
+  const auto size = std::ssize(*indices);
+  return make<Independent>(size,
+                           [indices = std::move(indices)](std::uint64_t position) { return (*indices)[position]; });
+}
+
 std::unique_ptr<Order> weighted_order(const Weighted& sampler, std::span<const double> weights, std::int64_t samples,
                                       std::int64_t draws, Dice dice) {
   if (weights.empty() || sampler.floor == 1) {

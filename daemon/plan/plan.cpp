@@ -1,78 +1,83 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
-
-#include "ringfeed/error.hpp"
-#include "spec/overloaded.hpp"
+#include <span>
+#include <utility>
 
 namespace ringfeed::plan {
 namespace {
 
-bool draws_per_rank(const Recipe& recipe) {
-  const auto* weighted = std::get_if<Weighted>(&recipe.sampler);
-  return weighted != nullptr && weighted->per_rank;
-}
-
-/// The draws of an epoch, in the whole job.
-std::int64_t total_draws(const Recipe& recipe) {
-  const auto* weighted = std::get_if<Weighted>(&recipe.sampler);
-  if (weighted == nullptr) return recipe.dataset_size;
-  if (recipe.dataset_size == 0) throw ArgumentError("Weighted: the dataset is empty.");
-  return weighted->num_samples.value_or(recipe.dataset_size);
-}
+constexpr int attempts_within_the_batch = 50;
 
 }  // namespace
 
-Length measure(const Recipe& recipe) {
-  const Dealing dealing(total_draws(recipe), recipe.batching);
-  return {dealing.steps(), dealing.samples()};
+Plan::Plan(std::shared_ptr<const Draft> draft, Dice dice, const spec::Batching& batching, Origin origin)
+    : draft_(std::move(draft)), dice_(dice), origin_(origin), batch_size_(batching.batch_size) {
+  if (draft_->cut == Draft::Cut::steps || draft_->cut == Draft::Cut::batches) {
+    slice_at_ends(batching);
+    return;
+  }
+  dealing_.emplace(draft_->cut == Draft::Cut::own_order ? draft_->draws : draft_->order->size(), batching);
+  length_ = {dealing_->steps(), dealing_->samples()};
+  widest_ = std::min(batch_size_, length_.samples);
 }
 
-std::int64_t order_size(const Recipe& recipe) {
-  return draws_per_rank(recipe) ? measure(recipe).samples : total_draws(recipe);
+void Plan::slice_at_ends(const spec::Batching& batching) {
+  const auto& ends = draft_->ends;
+  const auto parts = std::ssize(ends);
+  const auto part = [&](std::int64_t number) {
+    const auto first = number == 0 ? 0 : ends[static_cast<std::size_t>(number) - 1];
+    return Share{first, ends[static_cast<std::size_t>(number)] - first};
+  };
+  if (draft_->cut == Draft::Cut::batches) {
+    const Dealing dealing(parts, one_at_a_time(batching));
+    for (std::int64_t step = 0; step < dealing.steps(); ++step) {
+      const auto number = dealing.share(step).first;
+      const auto batch = part(number % parts);
+      slices_.push_back({batch, batch.first, batch.count, batch.first + number / parts * ends.back()});
+    }
+  } else {
+    for (std::int64_t number = 0; number < parts; ++number) {
+      const auto step = part(number);
+      const Dealing dealing(step.count, batching);
+      if (dealing.steps() == 0) continue;
+      const auto own = dealing.share(0);
+      slices_.push_back({step, step.first + own.first, own.count, step.first + own.first});
+    }
+  }
+  for (const auto& slice : slices_) {
+    length_ = {length_.steps + 1, length_.samples + slice.count};
+    widest_ = std::max(widest_, slice.count);
+  }
 }
 
-Dice dice_for(const Recipe& recipe, std::uint64_t seed, std::int64_t epoch) {
-  return {seed, epoch, draws_per_rank(recipe) ? static_cast<std::uint64_t>(recipe.batching.rank) + 1 : 0};
+Plan::Slice Plan::slice(std::int64_t step) const {
+  step -= origin_.step;
+  if (!dealing_) return slices_.at(static_cast<std::size_t>(step));
+  const auto share = dealing_->share(step);
+  const auto first = draft_->cut == Draft::Cut::own_order ? step * batch_size_ : share.first;
+  return {{0, draft_->order->size()}, first, share.count, share.first};
 }
-
-std::unique_ptr<Order> make_order(const Recipe& recipe, Dice dice, std::span<const double> weights) {
-  const auto samples = recipe.dataset_size;
-  return std::visit(spec::Overloaded{[&](const Sequential&) { return sequential_order(samples); },
-                                     [&](const Shuffled&) { return shuffled_order(samples, samples, dice); },
-                                     [&](const Weighted& sampler) {
-                                       return weighted_order(sampler, weights, samples, order_size(recipe), dice);
-                                     }},
-                    recipe.sampler);
-}
-
-Plan::Plan(const Recipe& recipe, Dice dice, std::shared_ptr<const Order> order)
-    : batch_size_(recipe.batching.batch_size),
-      dealing_(total_draws(recipe), recipe.batching),
-      dice_(dice),
-      order_(std::move(order)) {}
-
-std::int64_t Plan::widest() const { return std::min(batch_size_, dealing_.samples()); }
 
 Draws Plan::batch(std::int64_t step) const {
-  const auto share = dealing_.share(step);
-  Draws draws{share.first, std::vector<std::int64_t>(static_cast<std::size_t>(share.count))};
-  auto position = dice_.owner != 0 ? step * batch_size_ : share.first;
-  for (std::span rest(draws.indices); !rest.empty();) {
-    position %= order_->size();
-    const auto count = std::min(std::ssize(rest), order_->size() - position);
-    order_->read(position, rest.first(static_cast<std::size_t>(count)));
-    rest = rest.subspan(static_cast<std::size_t>(count));
-    position += count;
+  const auto [within, first, count, position] = slice(step);
+  Draws draws{origin_.position + position, std::vector<std::int64_t>(static_cast<std::size_t>(count))};
+  auto at = (first - within.first) % within.count;
+  for (std::span rest(draws.indices); !rest.empty(); at = 0) {
+    const auto run = static_cast<std::size_t>(std::min(std::ssize(rest), within.count - at));
+    draft_->order->read(within.first + at, rest.first(run));
+    rest = rest.subspan(run);
   }
   return draws;
 }
 
-std::int64_t Plan::substitute(std::int64_t position, int attempt) const {
+std::int64_t Plan::substitute(std::int64_t step, std::int64_t position, int attempt) const {
   auto random = dice_.at(static_cast<std::uint64_t>(position), spec::Purpose::substitute);
   for (int earlier = 0; earlier < attempt; ++earlier) random.bits();
+  const auto among = attempt < attempts_within_the_batch ? slice(step).within : Share{0, draft_->order->size()};
   std::int64_t index = 0;
-  order_->read(static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(order_->size()))), {&index, 1});
+  draft_->order->read(among.first + static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(among.count))),
+                      {&index, 1});
   return index;
 }
 

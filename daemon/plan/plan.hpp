@@ -2,22 +2,14 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
+#include <optional>
 #include <vector>
 
 #include "plan/dealing.hpp"
-#include "plan/order.hpp"
-#include "ringfeed/samplers.hpp"
+#include "plan/draft.hpp"
 #include "spec/batching.hpp"
 
 namespace ringfeed::plan {
-
-/// What decides a rank's batches, apart from seed, epoch and weights.
-struct Recipe {
-  Sampler sampler;
-  std::int64_t dataset_size = 0;
-  spec::Batching batching;
-};
 
 /// The size of one rank's epoch.
 struct Length {
@@ -25,17 +17,11 @@ struct Length {
   std::int64_t samples = 0;
 };
 
-/// Throws ArgumentError if the sampler does not fit the dataset.
-Length measure(const Recipe& recipe);
-
-/// How many draws the recipe's order has.
-std::int64_t order_size(const Recipe& recipe);
-
-/// The dice of this rank's order. Ranks with equal dice can share one order.
-Dice dice_for(const Recipe& recipe, std::uint64_t seed, std::int64_t epoch);
-
-/// `weights` must outlive the order.
-std::unique_ptr<Order> make_order(const Recipe& recipe, Dice dice, std::span<const double> weights);
+/// Where in its epoch a draft begins. Only that of a sampler which is read in pieces begins later than 0.
+struct Origin {
+  std::int64_t step = 0;
+  std::int64_t position = 0;
+};
 
 /// One batch's samples.
 struct Draws {
@@ -43,26 +29,42 @@ struct Draws {
   std::vector<std::int64_t> indices;
 };
 
-/// One rank's batches of one epoch. Any number of threads may read it at once.
+/// One rank's batches of a draft. Any number of threads may read it at once.
 class Plan {
  public:
-  Plan(const Recipe& recipe, Dice dice, std::shared_ptr<const Order> order);
+  Plan(std::shared_ptr<const Draft> draft, Dice dice, const spec::Batching& batching, Origin origin = {});
 
-  std::int64_t steps() const { return dealing_.steps(); }
+  Length length() const { return length_; }
+  std::int64_t end_step() const { return origin_.step + length_.steps; }
   /// The most samples in one batch.
-  std::int64_t widest() const;
+  std::int64_t widest() const { return widest_; }
 
   Draws batch(std::int64_t step) const;
 
-  /// What to try in place of a bad sample. It comes from the epoch's own order, so it follows the weights and
-  /// stays within the sampler's part of the dataset.
-  std::int64_t substitute(std::int64_t position, int attempt) const;
+  /// What to try in place of a bad sample. It comes from the epoch's own order, so it follows the weights and stays
+  /// within the sampler's part of the dataset. Where the sampler cuts batches, the sample's own is tried first.
+  std::int64_t substitute(std::int64_t step, std::int64_t position, int attempt) const;
 
  private:
-  std::int64_t batch_size_;
-  Dealing dealing_;
+  /// `count` entries of the order from `first` on, which go round within `within`.
+  struct Slice {
+    Share within;
+    std::int64_t first = 0;
+    std::int64_t count = 0;
+    std::int64_t position = 0;
+  };
+
+  void slice_at_ends(const spec::Batching& batching);
+  Slice slice(std::int64_t step) const;
+
+  std::shared_ptr<const Draft> draft_;
   Dice dice_;
-  std::shared_ptr<const Order> order_;
+  Origin origin_;
+  std::int64_t batch_size_;
+  Length length_;
+  std::int64_t widest_ = 0;
+  std::optional<Dealing> dealing_;  // Either this, or the slices.
+  std::vector<Slice> slices_;
 };
 
 }  // namespace ringfeed::plan

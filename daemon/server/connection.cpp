@@ -1,9 +1,11 @@
 #include "server/connection.hpp"
 
+#include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -84,8 +86,16 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
     const auto pidfd = static_cast<int>(::syscall(SYS_pidfd_open, peer_.pid, 0));
     if (pidfd < 0) return;
     process_.assign(pidfd);
-    process_.async_wait(Descriptor::wait_read,
-                        [self = shared_from_this()](boost::system::error_code) { self->hang_up(); });
+    await_exit();
+  }
+
+  void await_exit() {
+    process_.async_wait(Descriptor::wait_read, [self = shared_from_this()](boost::system::error_code cancelled) {
+      if (cancelled || !self->process_.is_open()) return;
+      // Asio may pass on an event of a descriptor that has just been closed.
+      pollfd process{.fd = self->process_.native_handle(), .events = POLLIN, .revents = 0};
+      ::poll(&process, 1, 0) > 0 ? self->hang_up() : self->await_exit();
+    });
   }
 
   void hang_up() const { ::shutdown(fd_.get(), SHUT_RDWR); }
@@ -187,7 +197,8 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
 
   awaitable<wire::Reply> await_meeting(const wire::Await& await) {
     const Errand look = [&] { return seat_.outcome(await.meeting); };
-    if (std::holds_alternative<wire::Waiting>(attempt(look))) co_await doze(100ms);
+    const std::chrono::milliseconds patience(std::clamp(await.patience_ms, 0, 100));
+    if (std::holds_alternative<wire::Waiting>(attempt(look))) co_await doze(patience);
     co_return attempt(look);
   }
 

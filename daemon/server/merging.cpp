@@ -27,17 +27,17 @@ wire::Blob agreed_replacement(std::span<const wire::Contribution> contributions)
   return first == contributions.end() ? wire::Blob() : first->replacement;
 }
 
-wire::Blob apply_reports(const plan::Recipe& recipe, const wire::Blob& base,
+wire::Blob apply_reports(const Setup& setup, const wire::Blob& base,
                          std::span<const wire::Contribution> contributions) {
   std::vector<plan::RankReports> ranks;
   for (const auto& one : contributions) {
     ranks.push_back({one.reports.as<spec::Report>(), one.replacement ? std::optional(one.replaced_at) : std::nullopt});
   }
-  const auto samples = recipe.dataset_size;
+  const auto samples = setup.dataset->source->size();
   const auto merged = plan::merge(samples, spec::WeightTable(base.bytes(), samples), ranks);
-  if (const auto* sampler = std::get_if<Weighted>(&recipe.sampler)) {
+  if (const auto& sampler = setup.scheme->weighted) {
     spec::check_support("update_weights", *sampler, samples, spec::count_positive(merged.values),
-                        plan::order_size(recipe));
+                        spec::draws_from_one_table(*sampler, samples, setup.length.samples));
   }
   wire::BlobWriter writer;
   writer.append(std::as_bytes(std::span(merged.values)));
@@ -47,11 +47,11 @@ wire::Blob apply_reports(const plan::Recipe& recipe, const wire::Blob& base,
 
 }  // namespace
 
-wire::Merged merge_weights(const plan::Recipe& recipe, const wire::Weights& base,
+wire::Merged merge_weights(const Setup& setup, const wire::Weights& base,
                            std::span<const wire::Contribution> contributions) try {
   const auto replacement = agreed_replacement(contributions);
   if (std::ranges::any_of(contributions, [](const auto& one) { return bool(one.reports); })) {
-    return {{base.number + 1, apply_reports(recipe, replacement ? replacement : base.table, contributions)}};
+    return {{base.number + 1, apply_reports(setup, replacement ? replacement : base.table, contributions)}};
   }
   return {replacement ? wire::Weights{base.number + 1, replacement} : base};
 } catch (const std::exception&) {

@@ -4,9 +4,10 @@
 
 #include "cache/cache.hpp"
 #include "cache/shared.hpp"
+#include "engine/blank.hpp"
 #include "engine/pool.hpp"
 #include "engine/ring_budget.hpp"
-#include "plan/order.hpp"
+#include "plan/scheme.hpp"
 #include "server/config.hpp"
 #include "server/machine.hpp"
 #include "sources/library.hpp"
@@ -33,7 +34,9 @@ struct Resources {
   cache::Cache cache;
   sources::Library library;
   cache::Shared<OpenDataset> datasets;
-  cache::Shared<plan::Order> orders;
+  cache::Shared<plan::Scheme> schemes;
+  cache::Shared<plan::Draft> drafts;
+  cache::Shared<engine::Blank> blanks;
   engine::RingBudget rings;
   engine::Pool pool;
 };

@@ -18,7 +18,7 @@ jobs::Group& Seat::group() const {
   return *group_;
 }
 
-wire::Done Seat::join(const wire::Join& request) {
+wire::Joined Seat::join(const wire::Join& request) {
   if (group_) throw RankError("this rank is already in a job");
   spec::validate(spec::Batching{.rank = request.rank, .world_size = request.world_size});
   if (std::max(request.job.size(), request.name.size()) > spec::max_name_bytes) {
@@ -28,7 +28,7 @@ wire::Done Seat::join(const wire::Join& request) {
   group->join(request.rank, request.world_size, wake_);
   group_ = std::move(group);
   joined_ = request;
-  return {};
+  return {.first = group_->members() == 1};
 }
 
 wire::Done Seat::leave(const std::string& reason) {
@@ -48,7 +48,10 @@ std::optional<Seat::Quorum> Seat::offer(const wire::Offer& offer) {
 
 wire::Reply Seat::outcome(std::int64_t meeting) const {
   const auto* outcome = group().outcome(meeting);
-  return outcome != nullptr ? std::any_cast<wire::Reply>(*outcome) : wire::Waiting{group().missing()};
+  if (outcome == nullptr) return wire::Waiting{group().missing(), group().is_spread()};
+  auto reply = std::any_cast<wire::Reply>(*outcome);
+  if (auto* met = std::get_if<wire::Met>(&reply)) met->spread = group().is_spread();
+  return reply;
 }
 
 void Seat::describe(wire::LoaderStatus& status) const {

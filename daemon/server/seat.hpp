@@ -25,7 +25,7 @@ class Seat {
   /// `wake` is called when a meeting ends.
   Seat(jobs::Registry& groups, std::uint32_t uid, std::function<void()> wake);
 
-  wire::Done join(const wire::Join& request);
+  wire::Joined join(const wire::Join& request);
   /// Without a reason, the other ranks hear that this one has gone.
   wire::Done leave(const std::string& reason = {});
   std::optional<Quorum> offer(const wire::Offer& offer);

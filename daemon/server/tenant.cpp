@@ -22,7 +22,9 @@ void check_witness(const wire::Witness& witness) {
                   witness.path));
 }
 
-bool reads_paths(const Dataset& dataset) { return !std::holds_alternative<Named>(dataset); }
+bool reads_paths(const Dataset& dataset) {
+  return !std::holds_alternative<Named>(dataset) && !std::holds_alternative<Indices>(dataset);
+}
 
 std::int64_t count_classes(std::span<const std::int64_t> labels) {
   return labels.empty() ? 0 : std::min(std::ranges::max(labels), spec::max_samples) + 1;
@@ -30,7 +32,7 @@ std::int64_t count_classes(std::span<const std::int64_t> labels) {
 
 }  // namespace
 
-const Tenant::Setup& Tenant::setup() const {
+const Setup& Tenant::setup() const {
   if (!setup_) throw DaemonError("no loader has been prepared on this connection");
   return *setup_;
 }
@@ -64,18 +66,10 @@ std::shared_ptr<const OpenDataset> Tenant::open(const wire::Prepare& request) {
 }
 
 wire::Prepared Tenant::answer(const wire::Prepare& request) {
-  spec::validate(request.batching);
-  auto sampler = spec::deserialize<Sampler>(request.sampler.bytes());
-  spec::validate(sampler);
-  const auto dataset = open(request);
+  setup_ = std::make_shared<const Setup>(resources_, peer_.uid, open(request), request);
+  const auto& dataset = setup_->dataset;
   const auto& source = *dataset->source;
-  plan::Recipe recipe{std::move(sampler), source.size(), request.batching};
-  const auto length = plan::measure(recipe);
-  auto order_key = fmt::format("{} {} {} {} {}", peer_.uid, source.fingerprint(), source.size(),
-                               request.sampler.fingerprint(), plan::order_size(recipe));
-  setup_ =
-      std::make_shared<const Setup>(Setup{dataset, std::move(recipe), std::move(order_key), request.augmentation_rank,
-                                          request.on_error, setup_ ? setup_->number + 1 : 0});
+  const auto& length = setup_->length;
 
   const std::scoped_lock lock(mutex_);
   status_ = {.pid = peer_.pid,
@@ -87,51 +81,61 @@ wire::Prepared Tenant::answer(const wire::Prepare& request) {
   return {dataset->description, source.fingerprint(), source.size(), dataset->classes, length.steps, length.samples};
 }
 
+wire::Measured Tenant::answer(const wire::Measure& request) const {
+  const auto length = setup().measure(request.units);
+  return {length.steps, length.samples};
+}
+
+std::size_t Tenant::table_bytes() const {
+  return static_cast<std::size_t>(setup().dataset->source->size()) * sizeof(double);
+}
+
+wire::Lent Tenant::answer(const wire::Borrow&) {
+  sets_weights_ = true;
+  return {blank_ && blank_bytes_ == table_bytes() ? blank_->take() : wire::Fd()};
+}
+
+/// A client that has set all weights for this epoch is likely to do so for the next.
+void Tenant::keep_blank() {
+  blank_bytes_ = table_bytes();
+  if (!std::exchange(sets_weights_, false) || blank_bytes_ < 1 << 20 || blank_bytes_ > resources_.cache.budget()) {
+    return blank_.reset();
+  }
+  blank_ = resources_.blanks.get(
+      fmt::format("{} {}", peer_.uid, blank_bytes_),
+      [&] { return std::make_shared<const engine::Blank>(resources_.pool, blank_bytes_); },
+      [](const engine::Blank& old) { return !old.is_taken(); });
+}
+
 wire::Merged Tenant::answer(const wire::Merge& request) const {
-  return merge_weights(setup().recipe, request.base, {&request.contribution, 1});
+  return merge_weights(setup(), request.base, {&request.contribution, 1});
 }
 
 wire::Met Tenant::conclude(std::span<const wire::Offer> offers, int own_rank) const {
   std::vector<wire::Contribution> contributions;
   for (const auto& offer : offers) contributions.push_back(offer.contribution);
-  return {offers.front().seed,
-          merge_weights(setup().recipe, offers[static_cast<std::size_t>(own_rank)].base, contributions)};
-}
-
-std::shared_ptr<const engine::Course> Tenant::make_course(Resources& resources, const Setup& setup,
-                                                          const wire::EpochKey& key) {
-  const auto dice = plan::dice_for(setup.recipe, key.seed, key.epoch);
-  const auto name =
-      fmt::format("{} {} {} {} {}", setup.order_key, dice.seed, dice.epoch, dice.owner, key.weights.identity());
-  auto order = resources.orders.get(name, [&] {
-    const spec::WeightTable table(key.weights.bytes(), setup.recipe.dataset_size);
-    const auto with_weights = std::make_shared<std::pair<wire::Blob, std::unique_ptr<plan::Order>>>(
-        key.weights, plan::make_order(setup.recipe, dice, table.values));
-    return std::shared_ptr<const plan::Order>(with_weights, with_weights->second.get());
-  });
-  return std::make_shared<const engine::Course>(
-      engine::Course{setup.dataset->source, plan::Plan(setup.recipe, dice, std::move(order)), key.seed, key.epoch,
-                     setup.augmentation_rank, setup.on_error});
+  const auto& first = offers.front();
+  return {first.seed, merge_weights(setup(), offers[static_cast<std::size_t>(own_rank)].base, contributions),
+          first.piece, first.complaint};
 }
 
 wire::Started Tenant::answer(const wire::Start& request) {
-  const auto run_key = [&](const wire::EpochKey& key) {
-    return fmt::format("{} {} {} {}", setup().number, key.seed, key.epoch, key.weights.identity());
-  };
   if (feed_ && feed_->has_failed()) drop_ring();
-  auto run = feed_ && request.step == 0 ? feed_->adopt(run_key(request.key)) : std::nullopt;
+  auto run = feed_ && request.step == 0 ? feed_->adopt(setup().name_of(request.key)) : std::nullopt;
   if (!run) {
-    auto course = make_course(resources_, setup(), request.key);
-    if (request.step < 0 || request.step >= course->plan.steps()) throw ArgumentError("the epoch has no such batch");
+    auto course = setup().course(request.key);
+    if (request.step < request.key.piece.first_step || request.step >= course->plan.end_step())
+      throw ArgumentError("the epoch has no such batch");
     provide_ring(course, request.step);
     run = feed_->start(std::move(course), request.step);
   }
   if (request.prefetch_next_epoch && request.key.epoch < INT64_MAX) {
     auto next = request.key;
     ++next.epoch;
-    feed_->speculate(run_key(next),
-                     [&resources = resources_, setup = setup_, next] { return make_course(resources, *setup, next); });
+    feed_->speculate(setup().name_of(next), [setup = setup_, next] { return setup->course(next); });
   }
+
+  keep_blank();
 
   const std::scoped_lock lock(mutex_);
   status_->epoch = request.key.epoch;
@@ -154,16 +158,15 @@ void Tenant::provide_ring(const std::shared_ptr<const engine::Course>& course, s
 }
 
 wire::Previewed Tenant::answer(const wire::Preview& request) {
-  const auto course = make_course(resources_, setup(), request.key);
-  if (std::cmp_greater(course->plan.steps() * course->plan.widest(), resources_.rings.budget() / 8)) {
+  const auto course = setup().course(request.key);
+  if (std::cmp_greater(course->plan.length().samples, resources_.rings.budget() / 64)) {
     throw DaemonError("the epoch has too many indices to list them within the daemon's rings.memory.");
   }
-  std::vector<std::int64_t> indices;
-  for (std::int64_t step = 0; step < course->plan.steps(); ++step) {
-    const auto draws = course->plan.batch(step);
-    indices.insert(indices.end(), draws.indices.begin(), draws.indices.end());
+  BatchList order;
+  for (auto step = request.key.piece.first_step; step < course->plan.end_step(); ++step) {
+    order.batches.push_back(course->plan.batch(step).indices);
   }
-  return {wire::Blob::copy_of(std::as_bytes(std::span(indices)))};
+  return {wire::Blob::copy_of(spec::serialize(Sampler(std::move(order))))};
 }
 
 void Tenant::drop_ring() {
@@ -175,6 +178,7 @@ void Tenant::drop_ring() {
 void Tenant::release() {
   drop_ring();
   setup_.reset();
+  blank_.reset();
 }
 
 std::optional<wire::LoaderStatus> Tenant::status() const {

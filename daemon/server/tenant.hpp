@@ -9,14 +9,14 @@
 #include <string>
 
 #include "engine/feed.hpp"
-#include "plan/plan.hpp"
 #include "server/peer.hpp"
 #include "server/resources.hpp"
+#include "server/setup.hpp"
 #include "wire/messages.hpp"
 
 namespace ringfeed::server {
 
-/// All that the daemon holds for one client: its dataset, its recipe and its ring.
+/// All that the daemon holds for one client: its dataset, its sampler and its ring.
 /// Its requests may block, and come one at a time from the connection's own thread.
 class Tenant {
  public:
@@ -24,6 +24,8 @@ class Tenant {
 
   wire::Listed answer(const wire::List& request);
   wire::Prepared answer(const wire::Prepare& request);
+  wire::Measured answer(const wire::Measure& request) const;
+  wire::Lent answer(const wire::Borrow& request);
   wire::Merged answer(const wire::Merge& request) const;
   wire::Started answer(const wire::Start& request);
   wire::Previewed answer(const wire::Preview& request);
@@ -41,28 +43,21 @@ class Tenant {
   void close_ring() const;
 
  private:
-  /// A prepared loader.
-  struct Setup {
-    std::shared_ptr<const OpenDataset> dataset;
-    plan::Recipe recipe;
-    std::string order_key;  // Equal for loaders that draw the same order from the same dice and weights.
-    int augmentation_rank = 0;
-    OnError on_error = OnError::raise;
-    std::uint64_t number = 0;
-  };
-
   const Setup& setup() const;
   void require_owner() const;
   std::shared_ptr<const OpenDataset> open(const wire::Prepare& request);
-  static std::shared_ptr<const engine::Course> make_course(Resources& resources, const Setup& setup,
-                                                           const wire::EpochKey& key);
   void provide_ring(const std::shared_ptr<const engine::Course>& course, std::int64_t step);
   void drop_ring();
+  std::size_t table_bytes() const;
+  void keep_blank();
 
   Resources& resources_;
   const Peer peer_;
   std::shared_ptr<const Setup> setup_;
   std::atomic<std::int64_t> batches_ = 0;
+  bool sets_weights_ = false;
+  std::shared_ptr<const engine::Blank> blank_;  // One for all of the user's ranks.
+  std::size_t blank_bytes_ = 0;
 
   // Written under the mutex, which only other threads need for reading.
   mutable std::mutex mutex_;

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "ringfeed/error.hpp"
+#include "sources/composite.hpp"
 #include "sources/image_files.hpp"
+#include "sources/indices.hpp"
 #include "spec/overloaded.hpp"
 #include "spec/rules.hpp"
 
@@ -18,12 +20,21 @@ std::shared_ptr<const Source> Library::open(Dataset dataset) {
   const auto pipeline = [&](const auto& images) {
     return image::Pipeline(images.transform, {images.apply_exif_orientation, max_pixels_});
   };
+  const auto open_all = [&](std::vector<Dataset>& datasets) {
+    std::vector<std::shared_ptr<const Source>> parts;
+    parts.reserve(datasets.size());
+    for (auto& part : datasets) parts.push_back(open(std::move(part)));
+    return parts;
+  };
   return std::visit(
       spec::Overloaded{[&](ImageFolder& folder) { return image_files(scan(folder.root), pipeline(folder)); },
                        [&](Images& images) {
                          FileIndex index{{.paths = std::move(images.paths), .labels = std::move(images.labels)}};
                          return image_files(std::make_shared<FileIndex>(std::move(index)), pipeline(images));
                        },
+                       [&](Indices& indices) { return bare_indices(std::move(indices)); },
+                       [&](Concat& concat) { return composite(open_all(concat.datasets), {}); },
+                       [&](Subset& subset) { return composite(open_all(subset.datasets), std::move(subset.indices)); },
                        [&](Named& named) {
                          if (const auto found = named_.find(named.name); found != named_.end())
                            return open(found->second);

@@ -43,6 +43,8 @@ class Source {
   /// Whether opening the dataset anew would give the same source.
   virtual bool is_current() const = 0;
 
+  /// False for a sample that the trainer fetches itself. Reading it writes nothing.
+  virtual bool has_data(std::int64_t /*index*/) const { return true; }
   virtual std::string name_of(std::int64_t index) const = 0;
   /// What `read` would give with the same arguments.
   virtual SampleType type_of(std::int64_t index, spec::Random random) const = 0;

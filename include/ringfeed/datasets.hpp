@@ -29,7 +29,27 @@ struct Named {
   std::string name;
 };
 
-using Dataset = std::variant<ImageFolder, Images, Named>;
+/// Samples that the trainer fetches itself. Batches hold their indices, and no fields.
+struct Indices {
+  std::int64_t size = 0;
+  std::vector<std::int64_t> labels;  ///< For Balanced: one per sample.
+  std::string fingerprint;           ///< Any text that tells this data from other data of the same size.
+};
+
+struct Concat;
+struct Subset;
+using Dataset = std::variant<ImageFolder, Images, Named, Indices, Concat, Subset>;
+
+/// Datasets laid end to end.
+struct Concat {
+  std::vector<Dataset> datasets;
+};
+
+/// The samples at `indices` of one dataset, or of several laid end to end.
+struct Subset {
+  std::vector<Dataset> datasets;
+  std::vector<std::int64_t> indices;
+};
 
 /// What an image folder holds. A label is a position in `classes`.
 struct Listing {

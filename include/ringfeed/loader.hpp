@@ -10,6 +10,7 @@
 
 #include "ringfeed/batch.hpp"
 #include "ringfeed/options.hpp"
+#include "ringfeed/state.hpp"
 
 namespace ringfeed {
 
@@ -44,7 +45,8 @@ class Epoch {
   /// The next batch, or nothing at the end. After a DataError it goes on with the batch that follows.
   std::optional<Batch> next();
 
-  /// Whether the next call of `next()` starts or ends the epoch, and so merges weights.
+  bool has_begun() const;
+  /// Whether the next call of `next()` may start or end the epoch, and so merge weights.
   bool at_boundary() const;
 
  private:
@@ -88,12 +90,13 @@ class Loader {
   Epoch iterate();
 
   /// The first batch of the coming epoch, as far as this rank alone can tell. Advances nothing.
+  /// A Supplied sampler is not run for it: the batch then holds the dataset's first samples.
   Batch peek();
-  /// This rank's indices in the coming epoch, likewise.
-  std::vector<std::int64_t> peek_indices();
+  /// This rank's batches in the coming epoch, likewise. Not for a Supplied sampler.
+  BatchList peek_order();
 
   std::int64_t size();          ///< This rank's batches per epoch.
-  std::int64_t num_samples();   ///< This rank's samples per epoch.
+  std::int64_t num_samples();   ///< This rank's samples per epoch. For a Supplied sampler's whole batches, `size()`.
   std::int64_t dataset_size();  ///< The dataset's samples.
   int rank() const;
   int world_size() const;
@@ -117,8 +120,15 @@ class Loader {
   /// Merges all ranks' reports now. Every rank must call it.
   void sync();
 
-  /// Replaces the dataset from the next epoch on.
+  /// Where the latest epoch is. Any rank's state serves all ranks, unless weights are `per_rank`.
+  /// With several ranks and unmerged reports it throws: call `sync()` first.
+  State state();
+  /// Makes the next epoch go on from `state`, on any number of ranks with the same global batch.
+  void load_state(const State& state);
+
+  /// These two take effect with the next epoch.
   void set_dataset(Dataset dataset);
+  void set_sampler(Sampler sampler);
   /// Sets the options of these names late, for a process group that starts after the loader is made.
   /// It has no effect once an epoch has started.
   void place(int rank, int world_size, std::shared_ptr<Store> store);

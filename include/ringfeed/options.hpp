@@ -39,13 +39,13 @@ struct Options {
   Sampler sampler;
   bool drop_last = false;
 
-  /// Whether one global order is dealt out to the ranks. Default: no for Sequential and Shuffled, else yes.
+  /// Whether one global order is dealt out to the ranks. Default: yes for Weighted, Balanced, Grouped and Bucketed.
   std::optional<bool> distributed;
   std::optional<int> rank;        ///< Default: from torchrun's or Slurm's variables, else 0.
   std::optional<int> world_size;  ///< Default: likewise, else 1.
   std::string job;                ///< Tells this job's ranks from those of the user's other jobs.
   std::string name;               ///< Tells this loader from the job's others. Default: the order of first use.
-  std::shared_ptr<Store> store;   ///< Identifies the job.
+  std::shared_ptr<Store> store;   ///< Identifies the job, and lets it span several nodes.
 
   std::optional<std::uint64_t> seed;  ///< The same on all ranks of a distributed loader. Default: `default_seed`.
   /// May differ between ranks: a distributed loader takes rank 0's. Default: random.

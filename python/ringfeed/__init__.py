@@ -3,14 +3,17 @@
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, DaemonError, DataError, Error, RankError, UnsupportedError
 from ringfeed._loader import DataLoader
-from ringfeed._samplers import Weighted
+from ringfeed._samplers import Balanced, Bucketed, Grouped, Weighted
 
 __all__ = [
     "ArgumentError",
+    "Balanced",
+    "Bucketed",
     "DaemonError",
     "DataError",
     "DataLoader",
     "Error",
+    "Grouped",
     "ImageFolder",
     "Images",
     "Named",

@@ -30,12 +30,14 @@ def _vector(what: str, values: object, kinds: str, expected: str) -> NDArray[Any
 def reals(what: str, values: object) -> NDArray[np.floating[Any]]:
     """A contiguous float32 or float64 vector, which may share the memory of `values`."""
     array = _vector(what, values, "biuf", "real numbers")
-    return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, "CA")
+    return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, ("C", "A"))
 
 
 def integers(what: str, values: object) -> NDArray[np.int64]:
     """A contiguous vector, which may share the memory of `values`."""
-    return np.require(_vector(what, values, "iu", "whole numbers"), np.int64, "CA")
+    if isinstance(values, range):
+        return np.arange(values.start, values.stop, values.step, dtype=np.int64)
+    return np.require(_vector(what, values, "iu", "whole numbers"), np.int64, ("C", "A"))
 
 
 def integer(what: str, value: Any, bits: int = 64) -> int:

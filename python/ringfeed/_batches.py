@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from ringfeed._client import Client
+from ringfeed._rows import Rows, gather
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,12 @@ class Delivery:
             pin_memory = False
         return Delivery(return_indices, pin_memory, None if device is None else torch.device(device))
 
-    def __call__(self, fields: list[NDArray[Any]], indices: NDArray[np.int64]) -> Any:
+    def __call__(self, rows: Rows | None, fields: list[NDArray[Any]], indices: NDArray[np.int64]) -> Any:
         batch = [torch.from_numpy(field) for field in fields]
+        if rows is not None:
+            batch = gather(rows, indices, batch)
         if self.pin_memory:
-            batch = [tensor.pin_memory() for tensor in batch]
+            batch = [tensor.pin_memory() if tensor.is_cpu else tensor for tensor in batch]
         if self.device is not None:
             batch = [tensor.to(self.device, non_blocking=self.pin_memory) for tensor in batch]
         return (batch, torch.from_numpy(indices)) if self.return_indices else batch
@@ -43,18 +46,19 @@ class Batches(Iterator[Any]):
         self._client = client
         self._deliver = deliver
         self._epoch = client.core.iterate()
-        self._begun = False
+        self._rows: Rows | None = None
 
     def __len__(self) -> int:
-        return self._client.current().size()
+        return self._client.sized().size()
 
     def __next__(self) -> Any:
         if self._epoch.at_boundary():
-            self._client.reported()
-            if not self._begun:
-                self._client.current()
+            if self._epoch.has_begun():
+                self._client.reported()
+            else:
+                self._client.ready()
+                self._rows = self._client.rows
         batch = self._epoch.next()
-        self._begun = True
         if batch is None:
             raise StopIteration
-        return self._deliver(*batch)
+        return self._deliver(self._rows, *batch)

@@ -1,5 +1,6 @@
 """Keeps the C++ loader in step with the Python objects that it was made from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ringfeed import _core, _distributed
+from ringfeed import _core, _distributed, _state
 from ringfeed._arguments import Numbers, integer, integers, reals
 from ringfeed._native import Describer
+from ringfeed._order import Order
 from ringfeed._program import PROGRAM
-from ringfeed._samplers import Weighted, describe_sampler
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,19 @@ class Client:
     It refers to none of them, so the daemon's resources are freed as soon as the last of them is dropped.
     """
 
-    def __init__(self, dataset: Any, sampler: object, settings: Settings, on_error: str, timeout: float) -> None:
+    def __init__(self, dataset: Any, order: Order, settings: Settings, on_error: str, timeout: float) -> None:
         self._dataset = dataset
         self._settings = settings
-        self._describer = Describer()
-        self._described = self._describer.describe(dataset)
+        self.order = order
+        self._describer = Describer(order.needs_labels)
+        self._described, self.rows = self._describer.describe(dataset)
         self._deferred: list[tuple[Numbers, Numbers, int]] = []
 
-        weights = sampler.weights if isinstance(sampler, Weighted) else None
-        order = describe_sampler(sampler, dataset)
-        options = _core.Options(self._described, order, weights, on_error, timeout or None, PROGRAM)
+        options = _core.Options(self._described, order.description, order.weights, on_error, timeout or None, PROGRAM)
         for name, value in vars(settings).items():
             setattr(options, name, value)
         self.core = _core.Loader(options)
-        if weights is not None:
+        if order.weights is not None:
             self.placed().dataset_size()  # Has their number checked now.
 
     def placed(self) -> _core.Loader:
@@ -66,8 +66,9 @@ class Client:
         return self.core
 
     def current(self) -> _core.Loader:
-        """The C++ loader, told of all that has changed in the dataset object as well."""
-        described = self._describer.describe(self._dataset)
+        """The C++ loader, told of all that has changed in the dataset and sampler objects as well."""
+        self.order.refresh(self.core)
+        described, self.rows = self._describer.describe(self._dataset)
         if described != self._described:
             self.core.set_dataset(described)
             self._described = described
@@ -79,8 +80,21 @@ class Client:
             self._report(*self._deferred.pop())
         return self.placed()
 
+    def ready(self) -> _core.Loader:
+        """The C++ loader, told of all that decides the next epoch."""
+        self.reported()
+        self.order.reread_weights(self.current())
+        return self.core
+
+    def sized(self) -> _core.Loader:
+        """The C++ loader, to be asked for a length. Without one it is a TypeError, which `list()` relies on."""
+        if not self.order.is_native and not hasattr(self.order.sampler, "__len__"):
+            raise TypeError("The loader has no length, since its sampler has none.")
+        return self.current()
+
     def set_epoch(self, epoch: int) -> None:
         self.core.set_epoch(integer("set_epoch: the epoch", epoch))
+        self.order.set_epoch(epoch)
 
     def set_weights(self, weights: Numbers) -> None:
         self.current().set_weights(reals("set_weights: weights", weights))
@@ -103,6 +117,15 @@ class Client:
 
     def sync(self) -> None:
         self.reported().sync()
+
+    def state_dict(self) -> dict[str, Any]:
+        self.reported()
+        return dict(_state.to_checkpoint(self.current().state()))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.current().load_state(_state.from_checkpoint(state))
+        self._deferred.clear()
+        self.order.set_epoch(self.core.epoch())
 
     def close(self) -> None:
         self._deferred.clear()

@@ -5,6 +5,7 @@ from typing import Any
 import torch.distributed as dist
 
 from ringfeed import _core
+from ringfeed._errors import RankError
 
 
 class _Store:
@@ -13,8 +14,23 @@ class _Store:
     def __init__(self, store: Any) -> None:
         self._store = store
 
+    def set(self, key: str, value: bytes) -> None:
+        self._call("set", key, value)
+
     def set_once(self, key: str, value: bytes) -> bytes:
-        return bytes(self._store.compare_set(key, b"", value))
+        return bytes(self._call("compare_set", key, b"", value))
+
+    def get(self, key: str) -> bytes | None:
+        return bytes(self._call("get", key)) if self._call("check", [key]) else None
+
+    def erase(self, key: str) -> None:
+        self._call("delete_key", key)
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        try:
+            return getattr(self._store, method)(*arguments)
+        except RuntimeError as error:
+            raise RankError(f"torch.distributed's store has gone, so rank 0 or its node has ended: {error}") from error
 
 
 def place(loader: _core.Loader, rank: int | None, world_size: int | None) -> None:

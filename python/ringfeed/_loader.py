@@ -1,19 +1,19 @@
 """The DataLoader."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils.data import BatchSampler, Dataset, SequentialSampler, default_collate
+from torch.utils.data import Dataset, SequentialSampler, default_collate
 
 from ringfeed._arguments import Numbers, integer
 from ringfeed._batches import Batches, Delivery
 from ringfeed._client import Client, Settings
 from ringfeed._errors import ArgumentError, UnsupportedError
-from ringfeed._rank_sampler import RankSampler
-from ringfeed._samplers import Weighted
+from ringfeed._order import Order
+from ringfeed._rank_sampler import RankBatchSampler, RankSampler
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -96,16 +96,19 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             raise ArgumentError(str(error)) from None
         if native is False:
             raise UnsupportedError("native=False: ringfeed runs datasets in the daemon only.")
-        if self.batch_size is None:
-            raise UnsupportedError("The daemon needs a batch_size: it cannot run a batch_sampler or batch_size=None.")
+        if self.batch_sampler is None:
+            raise UnsupportedError("The daemon makes batches: it needs a batch_size or a batch_sampler.")
         if self.collate_fn is not default_collate:
             raise UnsupportedError("The daemon cannot run a collate_fn. Apply it to the batches in the training loop.")
 
-        self.distributed = isinstance(sampler, Weighted) if distributed is None else bool(distributed)
+        order = Order(
+            self.sampler if batch_sampler is None else batch_sampler, batch_sampler is not None, dataset, distributed
+        )
+        self.distributed = order.dealt
         self.native = True
         self.cache = cache
         settings = Settings(
-            batch_size=integer("batch_size", self.batch_size),
+            batch_size=integer("batch_size", batch_size),
             drop_last=drop_last,
             distributed=self.distributed,
             rank=None if rank is None else integer("rank", rank, bits=32),
@@ -116,24 +119,24 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             default_seed=_draw_seed(generator or getattr(sampler, "generator", None)) if seed is None else None,
             even=bool(even),
         )
-        self._client = Client(dataset, self.sampler, settings, on_error, timeout)
+        self._client = Client(dataset, order, settings, on_error, timeout)
         self._deliver = Delivery.choose(return_indices, pin_memory, device)
         if self.distributed:
-            shuffled = not isinstance(self.sampler, SequentialSampler)
-            dealt = RankSampler(self._client, dataset, self.sampler, shuffled, drop_last)
+            shuffled = not isinstance(order.sampler, SequentialSampler)
+            dealt = RankSampler(self._client, dataset, order.sampler, shuffled, drop_last)
             # torch forbids assigning these two once its constructor has run.
-            vars(self).update(sampler=dealt, batch_sampler=BatchSampler(dealt, self.batch_size, drop_last))
+            vars(self).update(sampler=dealt, batch_sampler=RankBatchSampler(dealt, self.batch_size))
 
     def __iter__(self) -> Batches:  # type: ignore[override]
         return Batches(self._client, self._deliver)
 
     def __len__(self) -> int:
-        return self._client.current().size()
+        return self._client.sized().size()
 
     def peek(self) -> Any:
-        """A batch to look at, on this rank alone. It advances nothing."""
-        self._client.reported()
-        return self._deliver(*self._client.current().peek())
+        """A batch to look at, on this rank alone. It advances nothing, and does not run a sampler of your own."""
+        batch = self._client.ready().peek()
+        return self._deliver(self._client.rows, *batch)
 
     @property
     def epoch(self) -> int:
@@ -164,9 +167,25 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         """Merges all ranks' reports now. Every rank must call it. Epochs also do so at their start and end."""
         self._client.sync()
 
+    def state_dict(self) -> dict[str, Any]:
+        """Where the latest epoch is, with the weights. Any rank's state serves all, unless weights are `per_rank`.
+
+        With several ranks, call `sync()` first if weights have been reported since the last merge.
+        """
+        return self._client.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next epoch go on from `state`, on any number of ranks with the same global batch."""
+        self._client.load_state_dict(state)
+
     def explain(self) -> str:
         """Says where this loader's work is done."""
-        return f"The daemon reads, decodes and transforms this {type(self.dataset).__name__}. Nothing runs in Python."
+        order = self._client.order
+        samples = "The daemon reads, decodes and transforms the samples."
+        if self._client.rows is not None:
+            samples = "The trainer gathers the rows of a TensorDataset. The daemon decodes any other samples."
+        drawn = "drawn by the daemon" if order.is_native else f"run in Python{' on rank 0' if order.dealt else ''}"
+        return f"{samples} The {type(order.sampler).__name__} is {drawn}."
 
     def stats(self) -> dict[str, float]:
         """This rank's epochs, batches, samples, skipped and copied, and its wait_seconds and sync_seconds."""

@@ -1,11 +1,12 @@
-"""The `sampler` of a loader that deals one order out to the ranks."""
+"""The `sampler` and `batch_sampler` of a loader that deals one order out to the ranks."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch.utils.data import DistributedSampler
+from torch.utils.data import DistributedSampler, Sampler
 
 from ringfeed._arguments import Numbers
 from ringfeed._client import Client
@@ -35,7 +36,7 @@ class RankSampler(DistributedSampler[int]):
 
     @property
     def num_samples(self) -> int:  # type: ignore[override]
-        return self._client.current().num_samples()
+        return self._client.sized().num_samples()
 
     @property
     def epoch(self) -> int:  # type: ignore[override]
@@ -47,8 +48,7 @@ class RankSampler(DistributedSampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         """This rank's indices in the coming epoch, as far as it alone can tell. Advances nothing."""
-        self._client.reported()
-        return iter(self._client.current().peek_indices().tolist())
+        return chain.from_iterable(self._client.ready().peek_order())
 
     def set_epoch(self, epoch: int) -> None:
         self._client.set_epoch(epoch)
@@ -61,3 +61,18 @@ class RankSampler(DistributedSampler[int]):
 
     def sync(self) -> None:
         self._client.sync()
+
+
+class RankBatchSampler(Sampler[list[int]]):
+    """This rank's batches, likewise."""
+
+    def __init__(self, sampler: RankSampler, batch_size: int | None) -> None:
+        self.sampler = sampler
+        self.batch_size = batch_size
+        self.drop_last = sampler.drop_last
+
+    def __len__(self) -> int:
+        return self.sampler._client.sized().size()
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return iter(self.sampler._client.ready().peek_order())

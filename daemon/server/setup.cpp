@@ -1,0 +1,82 @@
+#include "server/setup.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <utility>
+
+#include "spec/encoding.hpp"
+#include "spec/rules.hpp"
+#include "spec/weights.hpp"
+
+namespace ringfeed::server {
+namespace {
+
+/// Far beyond any epoch, and small enough for no sum to overflow.
+constexpr std::int64_t max_position = std::int64_t{1} << 43;
+
+std::uint64_t next_number() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+void check_position(std::int64_t position) {
+  if (position < 0 || position > max_position)
+    throw ArgumentError(fmt::format("{} is no length for an epoch.", position));
+}
+
+}  // namespace
+
+Setup::Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset> dataset, const wire::Prepare& request)
+    : dataset(std::move(dataset)),
+      resources_(resources),
+      number_(next_number()),
+      data_name_(
+          fmt::format("{} {}", uid, this->dataset->description.fingerprint() + this->dataset->source->fingerprint())),
+      sampler_name_(request.sampler.fingerprint()),
+      batching_(request.batching),
+      augmentation_rank_(request.augmentation_rank),
+      on_error_(request.on_error) {
+  spec::validate(batching_);
+  scheme = scheme_of(request.sampler);
+  length = course({})->plan.length();
+}
+
+std::shared_ptr<const plan::Scheme> Setup::scheme_of(const wire::Blob& sampler) const {
+  return resources_.schemes.get(fmt::format("{} {}", data_name_, sampler.fingerprint()), [&] {
+    const auto& source = *dataset->source;
+    return std::make_shared<const plan::Scheme>(
+        plan::make_scheme(spec::deserialize<Sampler>(sampler.bytes()), source.size(), source.labels()));
+  });
+}
+
+std::shared_ptr<const engine::Course> Setup::course(const wire::EpochKey& key) const {
+  const auto& piece = key.piece;
+  check_position(piece.first_step);
+  check_position(piece.first_position);
+  const auto dice = scheme->dice(key.seed, key.epoch, batching_.rank);
+  const auto name = fmt::format("{} {} {} {} {} {} {} {} {} {} {}", data_name_, sampler_name_, batching_.batch_size,
+                                batching_.world_size, batching_.drop_last, batching_.even, dice.seed, dice.epoch,
+                                dice.owner, key.weights.identity(), piece.list.identity());
+  auto draft = resources_.drafts.get(name, [&] {
+    const spec::WeightTable table(key.weights.bytes(), dataset->source->size());
+    const auto with_weights = std::make_shared<std::pair<wire::Blob, plan::Draft>>(
+        key.weights, (piece.list ? scheme_of(piece.list) : scheme)->draft(dice, table.values, batching_));
+    return std::shared_ptr<const plan::Draft>(with_weights, &with_weights->second);
+  });
+  plan::Plan plan(std::move(draft), dice, batching_, {piece.first_step, piece.first_position});
+  return std::make_shared<const engine::Course>(
+      engine::Course{dataset->source, std::move(plan), key.seed, key.epoch, augmentation_rank_, on_error_});
+}
+
+std::string Setup::name_of(const wire::EpochKey& key) const {
+  return fmt::format("{} {} {} {} {}", number_, key.seed, key.epoch, key.weights.identity(), key.piece.list.identity());
+}
+
+plan::Length Setup::measure(std::int64_t units) const {
+  if (units < 0) check_position(units);
+  const plan::Dealing dealing(units, scheme->whole_batches ? plan::one_at_a_time(batching_) : batching_);
+  return {dealing.steps(), dealing.samples()};
+}
+
+}  // namespace ringfeed::server

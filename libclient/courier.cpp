@@ -1,0 +1,127 @@
+#include "client/courier.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <sstream>
+#include <utility>
+
+#include "ringfeed/error.hpp"
+
+namespace ringfeed::client {
+namespace {
+
+/// c10d's TCP store refuses values of more than 8 MB.
+constexpr std::size_t chunk_bytes = 4 << 20;
+
+std::string next_prefix(const wire::Join& self) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, int>, int> earlier;
+  const auto loader = fmt::format("ringfeed/{}/{}", self.job, self.name);
+  const std::scoped_lock lock(mutex);
+  return fmt::format("{}/{}", loader, earlier[{loader, self.rank}]++);
+}
+
+}  // namespace
+
+Courier::Courier(std::shared_ptr<Store> store, const wire::Join& self, std::string daemon)
+    : store_(std::move(store)),
+      prefix_(next_prefix(self)),
+      rank_(std::to_string(self.rank)),
+      daemon_(std::move(daemon)) {
+  store_->set(fmt::format("{}/daemon/{}", prefix_, rank_), daemon_);
+}
+
+bool Courier::is_elsewhere(int rank) {
+  if (const auto known = elsewhere_.find(rank); known != elsewhere_.end()) return known->second;
+  const auto daemon = store_->get(fmt::format("{}/daemon/{}", prefix_, rank));
+  return daemon && elsewhere_.emplace(rank, *daemon != daemon_).first->second;
+}
+
+std::string Courier::key(const char* kind, const std::string& name) const {
+  return fmt::format("{}/{}/{}/{}", prefix_, meeting_, kind, name);
+}
+
+void Courier::put(const std::string& key, std::string_view value) {
+  store_->set(key, value);
+  keys_.push_back(key);
+}
+
+void Courier::begin(const wire::Offer& own) {
+  meeting_ = own.meeting;
+  unpublished_ = own;
+  unpublished_->base = {};
+  blobs_.clear();
+}
+
+void Courier::upload(const wire::Blob& blob) {
+  const auto fingerprint = blob.fingerprint();
+  if (!blobs_.emplace(fingerprint, blob).second || store_->set_once(key("sender", fingerprint), rank_) != rank_) return;
+  keys_.push_back(key("sender", fingerprint));
+  const auto bytes = blob.as<char>();
+  // The first chunk goes last, so that it vouches for the rest.
+  for (auto chunk = (bytes.size() + chunk_bytes - 1) / chunk_bytes; chunk-- > 0;) {
+    const auto name = fmt::format("{}/{}", fingerprint, chunk);
+    put(key("data", name), std::string_view(bytes.data(), bytes.size()).substr(chunk * chunk_bytes, chunk_bytes));
+  }
+}
+
+std::optional<wire::Blob> Courier::download(const std::string& fingerprint, std::size_t size) {
+  if (const auto known = blobs_.find(fingerprint); known != blobs_.end()) return known->second;
+  wire::BlobWriter writer;
+  for (std::size_t chunk = 0; chunk * chunk_bytes < size; ++chunk) {
+    const auto bytes = store_->get(key("data", fmt::format("{}/{}", fingerprint, chunk)));
+    if (!bytes) return {};
+    writer.append(std::as_bytes(std::span(*bytes)));
+  }
+  return blobs_[fingerprint] = std::move(writer).finish();
+}
+
+/// A line with each blob's fingerprint and size, then the message.
+void Courier::publish() {
+  if (!unpublished_) return;
+  const auto packet = wire::pack<wire::Request>(*unpublished_);
+  unpublished_.reset();
+  std::string line = std::to_string(wire::protocol_version);
+  for (const auto& fd : packet.fds) {
+    const wire::Blob blob(fd);
+    upload(blob);
+    line += fmt::format(" {} {}", blob.fingerprint(), blob.size());
+  }
+  put(key("offer", rank_), line + '\n' + packet.body);
+}
+
+std::optional<wire::Offer> Courier::fetch(int rank) {
+  const auto stored = store_->get(key("offer", std::to_string(rank)));
+  if (!stored) return {};
+  const auto end_of_line = stored->find('\n');
+  std::istringstream line(stored->substr(0, end_of_line));
+  if (int version = 0; !(line >> version) || version != wire::protocol_version) {
+    throw RankError(fmt::format("rank {} runs another release of ringfeed.", rank));
+  }
+  wire::Packet packet{stored->substr(end_of_line + 1), {}};
+  std::string fingerprint;
+  for (std::size_t size = 0; line >> fingerprint >> size;) {
+    const auto blob = download(fingerprint, size);
+    if (!blob) return {};
+    packet.fds.push_back(blob->fd());
+  }
+  return std::get<wire::Offer>(wire::unpack<wire::Request>(packet));
+}
+
+void Courier::finish() {
+  publish();
+  blobs_.clear();
+  // Every rank has come to this meeting, so none still reads the keys of the one before.
+  for (const auto& old : earlier_keys_) store_->erase(old);
+  put(key("finished", rank_), "yes");
+  earlier_keys_ = std::exchange(keys_, {});
+}
+
+bool Courier::has_finished(int rank) { return store_->get(key("finished", std::to_string(rank))).has_value(); }
+
+void Courier::report_failure(const std::string& reason) { store_->set_once(prefix_ + "/failure", reason); }
+
+std::optional<std::string> Courier::failure() { return store_->get(prefix_ + "/failure"); }
+
+}  // namespace ringfeed::client

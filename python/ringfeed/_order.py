@@ -1,0 +1,82 @@
+"""Decides who makes a loader's order: the daemon where it can do the same, else the user's sampler."""
+
+import weakref
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import DistributedSampler, RandomSampler, SequentialSampler, WeightedRandomSampler
+
+from ringfeed import _core
+from ringfeed._arguments import reals
+from ringfeed._errors import ArgumentError
+from ringfeed._samplers import Balanced, Bucketed, NativeSampler, Weighted
+from ringfeed._supply import Supply
+
+
+class Order:
+    """`sampler` is a batch sampler if `whole_batches`."""
+
+    def __init__(self, sampler: Iterable[Any], whole_batches: bool, dataset: Any, distributed: bool | None) -> None:
+        self.sampler: Any = sampler
+        self.dealt = isinstance(sampler, NativeSampler) if distributed is None else bool(distributed)
+        self.needs_labels = isinstance(sampler, Balanced) and sampler._labels is None
+        self.weights = sampler.weights if isinstance(sampler, Weighted) else None
+        if self.dealt:
+            _refuse_sharded(sampler)
+        if whole_batches and isinstance(sampler, NativeSampler) and not isinstance(sampler, Bucketed):
+            raise ArgumentError(f"{type(sampler).__name__} is no batch sampler. Pass it as sampler, with a batch_size.")
+
+        self._last_weights: NDArray[Any] | None = None
+        self.description = (
+            self._describe_natively(dataset) if not whole_batches or isinstance(sampler, Bucketed) else None
+        )
+        self._supply = None
+        if self.description is None:
+            self._supply = Supply(sampler, whole_batches, dataset, self.dealt)
+            # Weakly: the garbage collector cannot see a cycle that runs through C++.
+            self.description = weakref.proxy(self._supply)
+
+    def _describe_natively(self, dataset: Any) -> object:
+        sampler = self.sampler
+        if isinstance(sampler, NativeSampler):
+            return sampler._describe()
+        if type(sampler) is WeightedRandomSampler:
+            return Weighted(None, sampler.num_samples, sampler.replacement)._describe()
+        if type(sampler) is SequentialSampler and sampler.data_source is dataset:
+            return "sequential"
+        plain = type(sampler) is RandomSampler and not sampler.replacement and sampler._num_samples is None
+        return "shuffled" if plain and sampler.data_source is dataset else None
+
+    @property
+    def is_native(self) -> bool:
+        return self._supply is None
+
+    def set_epoch(self, epoch: int) -> None:
+        if self._supply is not None:
+            self._supply.set_epoch(epoch)
+
+    def refresh(self, loader: _core.Loader) -> None:
+        """Passes on a WeightedRandomSampler's present arguments, apart from its weights."""
+        if type(self.sampler) is WeightedRandomSampler and (now := self._describe_natively(None)) != self.description:
+            loader.set_sampler(now)
+            self.description = now
+
+    def reread_weights(self, loader: _core.Loader) -> None:
+        """Passes on a WeightedRandomSampler's weights if they have changed. When dealing, rank 0's count."""
+        if type(self.sampler) is not WeightedRandomSampler or (self.dealt and loader.rank() != 0):
+            return
+        weights = reals("WeightedRandomSampler: weights", self.sampler.weights)
+        if self._last_weights is None or not np.array_equal(weights, self._last_weights):
+            loader.set_weights(weights)
+            self._last_weights = weights.copy()
+
+
+def _refuse_sharded(sampler: object) -> None:
+    for one in (sampler, getattr(sampler, "sampler", None)):
+        if isinstance(one, DistributedSampler) or (hasattr(one, "num_replicas") and hasattr(one, "rank")):
+            raise ArgumentError(
+                f"{type(one).__name__} already gives each rank its part, and distributed=True would split that again. "
+                "Leave out one of the two."
+            )
