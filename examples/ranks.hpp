@@ -16,17 +16,19 @@
 /// That suits a small model only: give a large one a ProcessGroupNCCL.
 class Ranks {
  public:
+  c10::intrusive_ptr<c10d::Store> store() const { return store_; }
+
   /// The sum of all ranks' tensors, added in the same order everywhere.
   at::Tensor sum(const at::Tensor& tensor) {
     const auto own = tensor.contiguous();
     const auto* bytes = static_cast<const std::uint8_t*>(own.const_data_ptr());
-    store_.set(key(rank_), std::vector(bytes, bytes + own.nbytes()));
+    store_->set(key(rank_), std::vector(bytes, bytes + own.nbytes()));
     auto total = at::zeros_like(own);
     for (int rank = 0; rank < size_; ++rank) {
-      total += at::from_blob(store_.get(key(rank)).data(), own.sizes(), own.options());
+      total += at::from_blob(store_->get(key(rank)).data(), own.sizes(), own.options());
     }
     // Every rank has reached this round, so none still reads the one before.
-    store_.deleteKey(std::exchange(last_key_, key(rank_)));
+    store_->deleteKey(std::exchange(last_key_, key(rank_)));
     ++round_;
     return total;
   }
@@ -41,9 +43,9 @@ class Ranks {
 
   /// Rank 0 may hold the store, so it leaves last.
   void leave() {
-    store_.set(key(rank_), {});
+    store_->set(key(rank_), std::vector<std::uint8_t>());
     if (rank_ != 0) return;
-    for (int rank = 0; rank < size_; ++rank) store_.wait({key(rank)});
+    for (int rank = 0; rank < size_; ++rank) store_->wait({key(rank)});
   }
 
  private:
@@ -57,9 +59,10 @@ class Ranks {
   const int rank_ = std::stoi(variable("RANK"));
   const int size_ = std::stoi(variable("WORLD_SIZE"));
   /// torchrun runs the store. Without it, rank 0 does.
-  c10d::TCPStore store_{variable("MASTER_ADDR"),
-                        {.port = static_cast<std::uint16_t>(std::stoi(variable("MASTER_PORT"))),
-                         .isServer = rank_ == 0 && std::getenv("TORCHELASTIC_RUN_ID") == nullptr}};
+  c10::intrusive_ptr<c10d::Store> store_ = c10::make_intrusive<c10d::TCPStore>(
+      variable("MASTER_ADDR"),
+      c10d::TCPStoreOptions{.port = static_cast<std::uint16_t>(std::stoi(variable("MASTER_PORT"))),
+                            .isServer = rank_ == 0 && std::getenv("TORCHELASTIC_RUN_ID") == nullptr});
   std::int64_t round_ = 0;
   std::string last_key_;
 };

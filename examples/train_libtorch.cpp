@@ -13,9 +13,11 @@
 
 #include <cstdio>
 #include <exception>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
+#include "c10d_store.hpp"
 #include "ranks.hpp"
 #include "ringfeed/torch.hpp"
 
@@ -74,10 +76,12 @@ void run(const std::string& folder, int epochs) {
       .transform = {random_resized_crop{.size = 32, .scale = {0.7, 1}}, random_horizontal_flip{}, to_tensor{}, centre}};
   const ringfeed::ImageFolder val_set{.root = folder + "/val",
                                       .transform = {resize{32}, center_crop{32}, to_tensor{}, centre}};
+  const auto store = std::make_shared<C10dStore>(ranks.store());  // Needed only for several nodes.
   ringfeed::Loader loader(
-      {.dataset = train_set, .batch_size = 32, .sampler = ringfeed::Weighted{.floor = 0.3}, .seed = 0});
+      {.dataset = train_set, .batch_size = 32, .sampler = ringfeed::Weighted{.floor = 0.3}, .store = store, .seed = 0});
   // even = false: no padding, so every held-out image counts once.
-  ringfeed::Loader val_loader({.dataset = val_set, .batch_size = 64, .distributed = true, .even = false});
+  ringfeed::Loader val_loader(
+      {.dataset = val_set, .batch_size = 64, .distributed = true, .store = store, .even = false});
 
   const auto listing = ringfeed::list_folder(train_set.root);
   const auto classes = std::ssize(listing.classes);

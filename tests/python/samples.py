@@ -1,5 +1,6 @@
 """Generated datasets whose pixels say which sample they are, and ways to run them on several ranks."""
 
+import itertools
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,6 +34,11 @@ def repeated(folder, labels):
     return ringfeed.Images([str(write_image(folder / "one.bmp", 0, (1, 1)))] * len(labels), labels)
 
 
+def rows(count):
+    """Sample i is (i,)."""
+    return torch.utils.data.TensorDataset(torch.arange(count))
+
+
 def numbers(images):
     return (images[:, 0, 0, 0].long() + 256 * images[:, 1, 0, 0].long()).tolist()
 
@@ -43,6 +49,11 @@ def label_batches(loader):
 
 def labels_of(loader):
     return [label for batch in label_batches(loader) for label in batch]
+
+
+def by_step(by_rank):
+    """Joins the ranks' batches of each step."""
+    return [[index for batch in step for index in batch] for step in itertools.zip_longest(*by_rank, fillvalue=[])]
 
 
 def on_ranks(world_size, work):

@@ -21,7 +21,8 @@ RANK = """
     import json, sys, numpy as np, ringfeed, samples
     rank, paths = int(sys.argv[1]), sys.argv[2:]
     sampler = ringfeed.Weighted(num_samples=4000)
-    loader = ringfeed.DataLoader(ringfeed.Images(paths, range(100)), 250, sampler=sampler, rank=rank, world_size=2, seed=0)
+    data = ringfeed.Images(paths, range(100))
+    loader = ringfeed.DataLoader(data, 250, sampler=sampler, rank=rank, world_size=2, seed=0)
     for epoch in range(20):
         mine = np.arange(rank, 100, 2)
         weights = np.random.default_rng([epoch, rank]).integers(0, 4, 50)
@@ -139,7 +140,7 @@ def test_a_named_dataset_comes_from_the_config(own_daemon, tmp_path):
     ((images, labels),) = ringfeed.DataLoader(ringfeed.Named("pets"), 4)
     assert (images.shape, labels.tolist()) == ((4, 3, 4, 4), [0, 0, 1, 1])
     assert (images[:, 0, 0, 0] * 255).round().tolist() == [0, 2, 1, 3]
-    with pytest.raises(ringfeed.ArgumentError, match='no dataset "cats". It has pets'):
+    with pytest.raises(ringfeed.ArgumentError, match=r'no dataset "cats"\. It has pets'):
         len(ringfeed.Named("cats"))
 
 

@@ -1,9 +1,11 @@
 """Weighted draws, and changing the weights."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
-from samples import assert_shares, labels_of, on_ranks, one_hot, repeated
+from samples import assert_shares, labels_of, on_ranks, one_hot, repeated, rows
 
 import ringfeed
 
@@ -12,17 +14,50 @@ def weighted(dataset, batch_size=50, sampler=None, **options):
     return ringfeed.DataLoader(dataset, batch_size, sampler=sampler or ringfeed.Weighted(), seed=0, **options)
 
 
-def test_float32_weights_beyond_two_to_the_24_keep_their_shares(tmp_path, monkeypatch):
+def test_float32_weights_beyond_two_to_the_24_keep_their_shares():
     count = 2**24 + 2**20
-    monkeypatch.chdir(tmp_path)
-    dataset = repeated(tmp_path, [0])
-    (tmp_path / "a").symlink_to("one.bmp")
-    dataset.paths, dataset.targets = ["a"] * count, np.arange(count) // 2**20
     weights = torch.ones(count)
     weights[2**24 :] = 4
-    loader = weighted(dataset, 2000, ringfeed.Weighted(num_samples=20_000))
+    loader = weighted(rows(count), 20_000, ringfeed.Weighted(num_samples=200_000))
     loader.set_weights(weights)
-    assert_shares(labels_of(loader), [1] * 16 + [4])
+    drawn = np.array(labels_of(loader))
+    assert_shares(drawn // 2**20, [1] * 16 + [4])
+    assert_shares(drawn[drawn >= 2**24] % 4, [1] * 4)
+
+
+def test_too_many_draws_without_replacement_are_an_error_with_both_counts():
+    with pytest.raises(ValueError, match=r"draw 4 samples without replacement when only 2 have"):
+        weighted(rows(4), sampler=ringfeed.Weighted([0, 10, 3, 0], replacement=False))
+    with pytest.raises(ValueError, match=r"draw 5 samples without replacement when only 4 have"):
+        len(weighted(rows(4), sampler=ringfeed.Weighted(num_samples=5, replacement=False)))
+    loader = weighted(rows(4), sampler=ringfeed.Weighted([0, 10, 3, 0], 2, replacement=False))
+    assert all(sorted(labels_of(loader)) == [1, 2] for _ in range(50))
+
+
+def test_draws_without_replacement_come_in_each_order_with_its_exact_probability():
+    weights = np.array([5, 1, 0, 3, 0.5])
+    orders = list(itertools.permutations(np.flatnonzero(weights).tolist(), 3))
+    exact = [
+        np.prod([weights[i] / (weights.sum() - weights[list(o[:k])].sum()) for k, i in enumerate(o)]) for o in orders
+    ]
+    loader = weighted(rows(5), sampler=ringfeed.Weighted(weights, 3, replacement=False))
+    assert_shares([orders.index(tuple(labels_of(loader))) for _ in range(3000)], exact)
+
+
+def test_a_plain_weighted_random_sampler_runs_natively_and_is_reread_each_epoch():
+    def work(rank, place):
+        sampler = torch.utils.data.WeightedRandomSampler(one_hot(100, 1 + rank), 40)
+        loader = ringfeed.DataLoader(rows(100), 8, sampler=sampler, distributed=True, **place)
+        assert "drawn by the daemon" in loader.explain()
+        epochs = [labels_of(loader)]
+        sampler.weights.numpy()[:] = one_hot(100, 5)
+        epochs.append(labels_of(loader))
+        sampler.weights, sampler.num_samples, sampler.replacement = one_hot(100, 7, 8).double(), 2, False
+        return [*epochs, labels_of(loader)]
+
+    first, second = on_ranks(2, work)
+    assert first[:2] == second[:2] == [[1] * 20, [5] * 20]
+    assert sorted(first[2] + second[2]) == [7, 8]
 
 
 def test_floor_keeps_a_share_of_the_draws_uniform(data):

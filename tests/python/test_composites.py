@@ -1,0 +1,141 @@
+"""TensorDataset, Subset and ConcatDataset."""
+
+import contextlib
+import os
+
+import numpy as np
+import pytest
+import torch
+from daemons import wait_for
+from processes import resident_mib, shared_mappings
+from samples import labels_of, numbered, on_ranks, repeated, rows
+from torch.utils.data import ConcatDataset, Subset, TensorDataset, random_split
+from torchvision.transforms import v2
+
+import ringfeed
+
+
+def tensors(count, first=0):
+    pixels = torch.randint(0, 256, (count, 8, 8, 3), dtype=torch.uint8).permute(0, 3, 1, 2)
+    return TensorDataset(pixels, torch.arange(first, first + count))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda images: TensorDataset(torch.randn(9, 2).bfloat16(), torch.ones(9, 0), torch.arange(18)[::2] > 5),
+        lambda images: TensorDataset(torch.randn(1, 1).t(), torch.tensor([1j])),
+        lambda images: Subset(tensors(9), [8, -2, 0, 0, 3]),
+        lambda images: Subset(Subset(images, np.arange(9, 0, -1)), torch.tensor([0, 4, 8, 2, 1])),
+        lambda images: ConcatDataset([tensors(3), tensors(0), Subset(tensors(9, 20), range(1, 9, 2))]),
+        lambda images: ConcatDataset([images, Subset(images, [])]) + Subset(images, [5, 1]),
+        lambda images: random_split(ConcatDataset([tensors(7, 100), images, tensors(2, 200)]), [0.9, 0.1])[0],
+    ],
+)
+def test_batches_equal_those_of_torchs_loader(tmp_path, make):
+    dataset = make(numbered(tmp_path, 10, v2.PILToTensor()))
+    loader = ringfeed.DataLoader(dataset, 4, shuffle=True, return_indices=True)
+    seen = []
+    for batch, indices in loader:
+        expected = torch.utils.data.default_collate([dataset[index] for index in indices.tolist()])
+        torch.testing.assert_close(batch, expected, rtol=0, atol=0)
+        seen += indices.tolist()
+    assert sorted(seen) == list(range(len(dataset)))
+
+
+def test_a_batch_is_no_view_of_the_users_tensors():
+    dataset = rows(4)
+    next(iter(ringfeed.DataLoader(dataset, 4)))[0].zero_()
+    assert dataset.tensors[0].tolist() == [0, 1, 2, 3]
+
+
+def test_the_next_epoch_sees_changed_indices_and_tensors():
+    inner = rows(10)
+    subset = Subset(inner, [1, 2, 3])
+    loader = ringfeed.DataLoader(subset, 1)
+    batches = iter(loader)
+    next(batches)
+    subset.indices[1:] = [7, 8, 9]
+    assert len(loader) == 4
+    assert labels_of(batches) == [2, 3]
+    assert labels_of(loader) == [1, 7, 8, 9]
+    inner.tensors[0][7] = 70
+    assert labels_of(loader) == [1, 70, 8, 9]
+    inner.tensors = (-torch.arange(10),)
+    assert labels_of(loader) == [-1, -7, -8, -9]
+
+
+def test_errors_name_the_outermost_index_and_parts_that_do_not_match(tmp_path):
+    images = numbered(tmp_path, 10)
+    os.remove(images.paths[7])
+    with pytest.raises(ringfeed.DataError, match=r"00007\.bmp \(index 1\)"):
+        ringfeed.DataLoader(Subset(images, [3, 7]), 2).peek()
+    with pytest.raises(ringfeed.ArgumentError, match="Subset: index 10 is outside"):
+        len(ringfeed.DataLoader(Subset(images, [10])))
+    with pytest.raises(ringfeed.DataError, match="must be alike"):
+        ringfeed.DataLoader(ConcatDataset([rows(1), tensors(1)]), 2).peek()
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        lambda data, dice: random_split(data, [80, 20], dice)[0],
+        lambda data, dice: random_split(rows(100), [80, 20], dice)[0],
+        lambda data, dice: TensorDataset(torch.randperm(100, generator=dice)[:80]),
+    ],
+)
+def test_ranks_that_split_with_different_seeds_get_an_error(data, split):
+    def work(rank, place):
+        loader = ringfeed.DataLoader(split(data, torch.Generator().manual_seed(rank)), distributed=True, **place)
+        with pytest.raises(ringfeed.RankError, match="a random split needs the same seed"):
+            next(iter(loader))
+
+    on_ranks(2, work)
+
+
+def blobs(pid):
+    """The sizes in MiB of the large memfds that a process holds, by inode."""
+    sizes = {}
+    for name in os.listdir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(FileNotFoundError):
+            if (
+                "ringfeed-data" in os.readlink(link := f"/proc/{pid}/fd/{name}")
+                and (status := os.stat(link)).st_size > 2**20
+            ):
+                sizes[status.st_ino] = status.st_size / 2**20
+    return sizes
+
+
+def test_eight_ranks_share_one_index_and_one_copy_of_three_million_weights(tmp_path, own_daemon):
+    daemon = own_daemon("--workers", 2)
+    count = 3_000_000
+    dataset = repeated(tmp_path, np.zeros(count, np.int64))
+    loaders = on_ranks(
+        8,
+        lambda _, place: ringfeed.DataLoader(
+            dataset, 4, sampler=ringfeed.Weighted(), return_indices=True, **{**place, "timeout": 150}
+        ),
+    )
+    weights = np.zeros(count)
+
+    def change(first, times):
+        def work(rank, _):
+            for chosen in range(first, first + times):
+                if rank == 0:
+                    weights[chosen - 1 : chosen + 1] = 0, 1
+                    loaders[0].set_weights(weights)
+                assert next(iter(loaders[rank]))[1].tolist() == [chosen] * 4
+
+        on_ranks(8, work)
+
+    len(loaders[0])
+    one_rank = resident_mib(daemon.pid)
+    change(1, 10)
+    before = {pid: resident_mib(pid) for pid in (daemon.pid, os.getpid())}
+    assert before[daemon.pid] < 1.25 * one_rank
+    change(11, 90)
+    # The dataset's description, the weights, and room for the next ones.
+    wait_for(lambda: len(blobs(daemon.pid) | blobs(os.getpid())) == 3)
+    assert len(shared_mappings(daemon.pid, "ringfeed-ring")) == 8
+    assert resident_mib(daemon.pid) < before[daemon.pid] + 50
+    assert resident_mib(os.getpid()) < before[os.getpid()] + 250
