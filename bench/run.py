@@ -2,13 +2,23 @@
 
 import argparse
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import photos
+import turnaround
 from harness import compare, own_daemon
 
-# Each takes the user's folder, if any, and an empty one for files of its own.
-WORKLOADS = {"photos": photos.workload}
+
+def run_photos(arguments: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(photos.workload(arguments.folder, Path(scratch)), arguments.rounds, arguments.epochs)
+
+
+WORKLOADS: dict[str, Callable[[argparse.Namespace], None]] = {
+    "photos": run_photos,
+    "turnaround": lambda arguments: turnaround.run(arguments.rounds),
+}
 
 
 def main() -> None:
@@ -24,8 +34,9 @@ def main() -> None:
         parser.error("--rounds and --epochs must be at least 1")
 
     for name in arguments.workload or WORKLOADS:
-        with tempfile.TemporaryDirectory() as scratch, own_daemon():
-            compare(WORKLOADS[name](arguments.folder, Path(scratch)), arguments.rounds, arguments.epochs)
+        with own_daemon():
+            WORKLOADS[name](arguments)
+        print()
 
 
 if __name__ == "__main__":
