@@ -33,7 +33,7 @@ TEST_F(Epochs, DropLastMayLeaveNoBatchAtAll) {
 
 TEST_F(Epochs, ShufflesDifferByThemselvesAndSetEpochReplaysOne) {
   Loader loader(options(Shuffled()));
-  const auto foreseen = loader.peek_indices();
+  const auto foreseen = coming_indices(loader);
   const auto first = run_epoch(loader);
   EXPECT_EQ(first, foreseen);
   EXPECT_TRUE(std::ranges::is_permutation(first, up_to(size)));
@@ -82,7 +82,7 @@ TEST_F(Epochs, AnAbandonedOneLeavesNothingInTheNext) {
   Loader loader(options(Shuffled()));
   for (const auto epoch : up_to(100)) {
     reference.set_epoch(epoch);
-    auto expected = reference.peek_indices();
+    auto expected = coming_indices(reference);
     expected.resize(4);
     ASSERT_EQ(checked(*loader.begin()).indices, expected);
   }

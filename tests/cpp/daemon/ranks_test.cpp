@@ -82,7 +82,7 @@ TEST_F(Ranks, TakeTheDefaultSeedOfRankZero) {
   unseeded.default_seed = 1;
   Pair ranks{as_rank(0, unseeded), std::move(second)};
   const auto firsts = on_both(ranks, [](Loader& loader) { return *loader.begin(); });
-  auto expected = alone.peek_indices();
+  auto expected = coming_indices(alone);
   expected.resize(8);
   EXPECT_EQ(indices_of({firsts[0], firsts[1]}), expected);
 }

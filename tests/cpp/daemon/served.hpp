@@ -82,6 +82,12 @@ inline Indices indices_of(const Batches& batches) {
   return indices;
 }
 
+inline Indices coming_indices(Loader& loader) {
+  Indices indices;
+  for (const auto& batch : loader.peek_order().batches) indices.insert(indices.end(), batch.begin(), batch.end());
+  return indices;
+}
+
 /// A daemon, and a folder of small images in three classes, each of which can be told by any one of its pixels.
 class Served : public testing::Test {
  protected:
