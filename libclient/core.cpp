@@ -47,6 +47,7 @@ void Core::set_sampler(Sampler sampler) {
   const auto* supplied = std::get_if<Supplied>(&sampler);
   if (supplied != nullptr && !supplied->open) throw ArgumentError("Supplied: open must be set.");
   described_.sampler = wire::Blob::copy_of(spec::serialize(sampler));
+  whole_batches_ = spec::makes_batches(sampler);
   // Of the others, which can be large, the blob is all that is needed.
   options_.sampler = supplied != nullptr || std::holds_alternative<Weighted>(sampler) ? std::move(sampler) : Sampler();
   setup_.reset();

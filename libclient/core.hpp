@@ -21,6 +21,7 @@ struct Pass {
   std::shared_ptr<Cursor> cursor;  ///< Set by the first `next()`.
   std::optional<Supplied> sampler;
   std::optional<PieceReader> pieces;
+  bool sampler_failed = false;
   bool finished = false;
 };
 
@@ -42,7 +43,7 @@ class Core {
   void set_dataset(Dataset dataset);
   void set_sampler(Sampler sampler);
 
-  std::int64_t epoch() const { return shown_epoch_; }
+  std::int64_t epoch() const { return latest_.use_count() > 1 ? latest_->key.epoch : next_epoch_; }
   void set_epoch(std::int64_t epoch);
 
   template <class Real>
@@ -69,6 +70,7 @@ class Core {
     std::int64_t step = 0;
     wire::Blob weights;
     wire::Piece piece;
+    std::string dataset;
   };
 
   std::shared_ptr<Session> session();
@@ -91,6 +93,7 @@ class Core {
 
   Options options_;  // Without the dataset and the weights, once those are in blobs.
   const bool distributed_;
+  bool whole_batches_ = false;
   wire::Prepare described_;
   std::shared_ptr<const Setup> setup_;
   std::optional<Placement> fixed_placement_;
@@ -99,8 +102,7 @@ class Core {
 
   std::uint64_t seed_;
   std::int64_t next_epoch_ = 0;
-  std::int64_t shown_epoch_ = 0;
-  std::shared_ptr<const Cursor> latest_;  // Of the epoch in progress.
+  std::shared_ptr<const Cursor> latest_;  // Of the epoch in progress, or of one that was abandoned.
   std::optional<Resume> resume_;
   Ledger ledger_;
   std::optional<std::int64_t> last_epochs_weights_;  // The number of the merge that it began with.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <utility>
 
 #include "client/core.hpp"
 #include "spec/encoding.hpp"
@@ -12,7 +13,7 @@ void Core::set_epoch(std::int64_t epoch) {
     throw ArgumentError(fmt::format("set_epoch: {} is not an epoch's number.", epoch));
   }
   if (epoch != next_epoch_) resume_.reset();
-  shown_epoch_ = next_epoch_ = epoch;
+  next_epoch_ = epoch;
   latest_.reset();
 }
 
@@ -23,7 +24,11 @@ Cursor Core::coming_epoch(const wire::Blob& weights) {
   cursor.key = {seed_, next_epoch_, std::holds_alternative<Weighted>(options_.sampler) ? weights : wire::Blob()};
   cursor.end_step = cursor.setup->found.steps;
   cursor.key.piece.last = !supplied;
+  spec::WeightTable::check_size(cursor.key.weights.size(), cursor.setup->found.dataset_size);
   if (resume_) {
+    if (resume_->dataset != cursor.setup->found.fingerprint) {
+      throw ArgumentError("the dataset has changed since a state from the middle of an epoch was loaded.");
+    }
     cursor.step = resume_->step;
     cursor.key.weights = resume_->weights;
     if (resume_->piece.list) set_piece(cursor, resume_->piece);
@@ -52,7 +57,7 @@ void Core::begin_epoch(Pass& pass) {
   pass.cursor = std::make_shared<Cursor>(std::move(cursor));
   latest_ = pass.cursor;
   resume_.reset();
-  shown_epoch_ = next_epoch_++;
+  ++next_epoch_;
   ++stats_.epochs;
 }
 
@@ -86,7 +91,13 @@ std::optional<Batch> Core::next(Pass& pass) {
   if (pass.finished) return {};
   if (!pass.cursor) begin_epoch(pass);
   const auto cursor = pass.cursor;
-  if (cursor->step >= cursor->end_step && !cursor->is_over()) supply(pass, *cursor);
+  if (cursor->step >= cursor->end_step && !cursor->is_over()) {
+    // What is left of a sampler that has thrown would pass for the epoch's end.
+    if (std::exchange(pass.sampler_failed, true))
+      throw ArgumentError("this epoch cannot go on, since its sampler failed.");
+    supply(pass, *cursor);
+    pass.sampler_failed = false;
+  }
   if (!cursor->is_over()) {
     const std::shared_ptr<void> count(nullptr, [&, step = cursor->step](void*) {
       if (cursor->step != step) ledger_.count_batch();
@@ -96,10 +107,7 @@ std::optional<Batch> Core::next(Pass& pass) {
   pass.finished = true;
   pass.cursor.reset();
   pass.pieces.reset();
-  if (latest_ == cursor) {
-    latest_.reset();
-    shown_epoch_ = next_epoch_;
-  }
+  if (latest_ == cursor) latest_.reset();
   sync();
   return {};
 }

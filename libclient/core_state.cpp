@@ -28,11 +28,12 @@ State identify(const Setup& setup, Placement placement) {
           .sampler = setup.request.sampler.fingerprint(),
           .global_batch = batching.batch_size * batching.world_size,
           .drop_last = batching.drop_last,
+          .even = batching.even,
           .rank = placement.rank,
           .world_size = placement.world_size};
 }
 
-void check_fit(const State& saved, const State& own, bool per_rank) {
+void check_fit(const State& saved, const State& own, bool per_rank, bool dealt_whole) {
   if (saved.dataset != own.dataset) {
     throw ArgumentError(fmt::format(
         "the state is of another dataset: it had {} samples, and this one has {}{}.", saved.dataset_size,
@@ -46,9 +47,14 @@ void check_fit(const State& saved, const State& own, bool per_rank) {
   }
   if (saved.step < 0) throw ArgumentError("the state is damaged: its step is negative.");
   if (saved.step == 0) return;
-  if (saved.sampler != own.sampler || saved.drop_last != own.drop_last) {
+  if (saved.sampler != own.sampler || saved.drop_last != own.drop_last || saved.even != own.even) {
     throw ArgumentError(
-        "the state is from the middle of an epoch, which needs the same sampler and drop_last to go on.");
+        "the state is from the middle of an epoch, which needs the same sampler, drop_last and even to go on.");
+  }
+  if (dealt_whole && saved.world_size != own.world_size) {
+    throw ArgumentError(fmt::format(
+        "the state is from the middle of an epoch of ready-made batches, which needs its {} ranks to go on.",
+        saved.world_size));
   }
   if (saved.global_batch != own.global_batch) {
     throw ArgumentError(fmt::format(
@@ -65,7 +71,10 @@ State Core::state() {
         "this rank has reports that are not merged, and so may the others. Call sync() on every rank before saving.");
   }
   const auto weights = weights_to_come();
-  const auto cursor = latest_ && !latest_->is_over() ? *latest_ : coming_epoch(weights);
+  const auto batching = setup()->request.batching;
+  // Without padding, only rank 0 is sure to have a batch in the job's last step.
+  const bool over = !latest_ || (latest_->is_over() && (batching.even || batching.rank == 0));
+  const auto cursor = over ? coming_epoch(weights) : *latest_;
   auto state = identify(*cursor.setup, placement());
   state.seed = cursor.key.seed;
   state.epoch = cursor.key.epoch;
@@ -83,20 +92,24 @@ State Core::state() {
 void Core::load_state(const State& state) {
   const auto own = identify(*setup(), placement());
   const auto* sampler = std::get_if<Weighted>(&options_.sampler);
-  check_fit(state, own, sampler != nullptr && sampler->per_rank);
+  check_fit(state, own, sampler != nullptr && sampler->per_rank, distributed_ && whole_batches_);
   // Where nothing is dealt, ranks differ by their seeds or their own samplers, and must go on differing.
   const bool same_order = distributed_ || state.rank == own.rank;
 
   const auto weights = table_of(state.weights, own.dataset_size);
-  Resume resume{state.step, state.epoch_weights ? table_of(*state.epoch_weights, own.dataset_size) : weights, {}};
+  Resume resume{
+      state.step, state.epoch_weights ? table_of(*state.epoch_weights, own.dataset_size) : weights, {}, own.dataset};
   if (const auto& order = state.order; order && same_order && (distributed_ || state.world_size == own.world_size)) {
     resume.piece = {blob_of(order->list), order->units, order->first_step, order->first_position, order->last};
   }
 
   set_epoch(state.epoch);
   resume_ = state.step > 0 ? std::optional(resume) : std::nullopt;
-  if (sampler != nullptr) ledger_.settle({0, weights});
-  if (same_order) options_.seed = seed_ = state.seed;
+  if (sampler != nullptr && (weights || state.sampler == own.sampler)) ledger_.settle({0, weights});
+  if (!same_order) return;
+  // Not as a seed that was given: states saved before the first meeting differ in it, and rank 0's then counts.
+  options_.seed.reset();
+  seed_ = state.seed;
 }
 
 }  // namespace ringfeed::client

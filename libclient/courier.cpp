@@ -29,6 +29,8 @@ Courier::Courier(std::shared_ptr<Store> store, const wire::Join& self, std::stri
       prefix_(next_prefix(self)),
       rank_(std::to_string(self.rank)),
       daemon_(std::move(daemon)) {
+  // The others have given up on such an attempt, which this rank was too late for.
+  while (failure()) prefix_ = next_prefix(self);
   store_->set(fmt::format("{}/daemon/{}", prefix_, rank_), daemon_);
 }
 

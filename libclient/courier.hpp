@@ -43,7 +43,7 @@ class Courier {
   std::optional<wire::Blob> download(const std::string& fingerprint, std::size_t size);
 
   const std::shared_ptr<Store> store_;
-  const std::string prefix_;
+  std::string prefix_;
   const std::string rank_;
   const std::string daemon_;
   std::map<int, bool> elsewhere_;

@@ -52,8 +52,8 @@ BOOST_DESCRIBE_STRUCT(Supplied, (), (whole_batches))
 
 BOOST_DESCRIBE_STRUCT(StoredOrder, (), (list, units, first_step, first_position, last))
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (version, dataset, dataset_size, sampler, global_batch, drop_last, rank, world_size, seed, epoch,
-                       step, weights, epoch_weights, order))
+                      (version, dataset, dataset_size, sampler, global_batch, drop_last, even, rank, world_size, seed,
+                       epoch, step, weights, epoch_weights, order))
 
 namespace spec {
 BOOST_DESCRIBE_STRUCT(Batching, (), (batch_size, drop_last, even, rank, world_size))

@@ -33,16 +33,19 @@ bool is_weight(double value) { return value >= 0 && std::isfinite(value); }
 
 }  // namespace
 
-WeightTable::WeightTable(std::span<const std::byte> bytes, std::int64_t samples) {
-  if (bytes.empty()) return;
+void WeightTable::check_size(std::size_t bytes, std::int64_t samples) {
   const auto count = static_cast<std::size_t>(samples);
-  const auto value_bytes = count * sizeof(double);
-  if (bytes.size() != value_bytes && bytes.size() != value_bytes + count) {
-    throw ArgumentError(fmt::format(
-        "the weights were made for a dataset of another size, and it now has {} samples. Call set_weights.", samples));
-  }
-  values = {reinterpret_cast<const double*>(bytes.data()), count};
-  reported = {reinterpret_cast<const std::uint8_t*>(bytes.data()) + value_bytes, bytes.size() - value_bytes};
+  if (bytes == 0 || bytes == count * sizeof(double) || bytes == count * sizeof(double) + flag_bytes(count)) return;
+  throw ArgumentError(fmt::format(
+      "the weights were made for a dataset of another size, and it now has {} samples. Call set_weights.", samples));
+}
+
+WeightTable::WeightTable(std::span<const std::byte> bytes, std::int64_t samples) {
+  check_size(bytes.size(), samples);
+  if (bytes.empty()) return;
+  values = {reinterpret_cast<const double*>(bytes.data()), static_cast<std::size_t>(samples)};
+  const auto rest = bytes.subspan(values.size_bytes());
+  if (!rest.empty()) reported = {reinterpret_cast<const std::uint8_t*>(rest.data()), values.size()};
 }
 
 double sum_of(std::span<const double> weights, double scale) {

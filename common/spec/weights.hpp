@@ -25,10 +25,14 @@ constexpr std::uint64_t make_stamp(std::uint64_t step, std::uint32_t call) {
 constexpr std::uint64_t step_of(std::uint64_t stamp) { return stamp >> 24; }
 
 /// Merged weights as they are stored: a double per sample, then, only while some samples have never been reported,
-/// a byte per sample that is 1 for the others. No bytes at all means uniform weights with no report yet.
+/// a byte per sample that is 1 for the others, and padding. No bytes at all means uniform weights with no report yet.
 struct WeightTable {
   /// Throws ArgumentError unless `bytes` is a table of `samples` weights.
   WeightTable(std::span<const std::byte> bytes, std::int64_t samples);
+
+  static void check_size(std::size_t bytes, std::int64_t samples);
+  /// With the padding, which makes the size odd so that no table fits two numbers of samples.
+  static constexpr std::size_t flag_bytes(std::size_t samples) { return samples | 1; }
 
   std::span<const double> values;
   std::span<const std::uint8_t> reported;

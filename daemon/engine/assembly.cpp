@@ -40,7 +40,6 @@ std::int64_t Assembly::try_with_substitutes(std::size_t sample, Attempt attempt)
   auto index = draws_.indices[sample];
   for (int tried = 0;; ++tried) {
     try {
-      if (tried > 0 && !course_->source->has_data(index)) throw DataError("only the trainer has it");
       attempt(index, spec::Random(course_->seed, static_cast<std::uint64_t>(course_->epoch),
                                   spec::Purpose::augmentation, place, static_cast<std::uint64_t>(index)));
       return index;
@@ -60,12 +59,14 @@ std::int64_t Assembly::try_with_substitutes(std::size_t sample, Attempt attempt)
 Assembly::Assembly(std::shared_ptr<const Course> course, std::int64_t step) : course_(std::move(course)), step_(step) {
   try {
     draws_ = course_->plan.batch(step);
-    const auto first =
-        std::ranges::find_if(draws_.indices, [&](auto index) { return course_->source->has_data(index); });
-    if (first == draws_.indices.end()) return;
-    typed_by_ = try_with_substitutes(
-        static_cast<std::size_t>(first - draws_.indices.begin()),
-        [&](std::int64_t index, spec::Random random) { type_ = course_->source->type_of(index, random); });
+    for (std::size_t sample = 0; sample < draws_.indices.size(); ++sample) {
+      if (!course_->source->has_data(draws_.indices[sample])) continue;
+      typed_by_ = try_with_substitutes(
+          sample, [&](std::int64_t index, spec::Random random) { type_ = course_->source->type_of(index, random); });
+      if (!type_.empty()) break;
+      draws_.indices[sample] = typed_by_;  // A substitute that only the trainer has.
+      ++skipped_;
+    }
     stamps_.resize(work());
   } catch (const std::exception&) {
     type_.clear();

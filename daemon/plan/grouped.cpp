@@ -25,8 +25,8 @@ std::vector<Step> cover(const std::vector<Stratum>& groups, const spec::Batching
     }
   }
   shuffle(steps, random);
-  // A step that leaves some ranks without a batch would put them out of step for all that follow.
-  if (!batching.even) std::ranges::stable_partition(steps, [&](Step step) { return step.size >= batching.world_size; });
+  // A step that leaves some ranks without a batch would put them out of step, so the short ones come last.
+  if (!batching.even) std::ranges::stable_sort(steps, std::greater(), &Step::size);
   return steps;
 }
 

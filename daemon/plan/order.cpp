@@ -88,6 +88,7 @@ std::unique_ptr<Order> weighted_order(const Weighted& sampler, std::span<const d
     return make<Independent>(draws, [=](std::uint64_t position) { return dice.at(position).below(samples); });
   }
   WeightTree tree(weights, sampler.floor);
+  if (tree.positive() == 0 && sampler.floor > 0) return weighted_order(sampler, {}, samples, draws, dice);
   spec::check_support("Weighted", sampler, samples, tree.positive(), draws);
   if (sampler.replacement) {
     return make<Independent>(draws, [tree = std::move(tree), dice](std::uint64_t position) {

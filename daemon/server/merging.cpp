@@ -34,11 +34,13 @@ wire::Blob apply_reports(const Setup& setup, const wire::Blob& base,
     ranks.push_back({one.reports.as<spec::Report>(), one.replacement ? std::optional(one.replaced_at) : std::nullopt});
   }
   const auto samples = setup.dataset->source->size();
-  const auto merged = plan::merge(samples, spec::WeightTable(base.bytes(), samples), ranks);
-  if (const auto& sampler = setup.scheme->weighted) {
+  auto merged = plan::merge(samples, spec::WeightTable(base.bytes(), samples), ranks);
+  // With a floor, even losses that are all zero leave something to draw.
+  if (const auto& sampler = setup.scheme->weighted; sampler && sampler->floor == 0) {
     spec::check_support("update_weights", *sampler, samples, spec::count_positive(merged.values),
                         spec::draws_from_one_table(*sampler, samples, setup.length.samples));
   }
+  if (!merged.reported.empty()) merged.reported.resize(spec::WeightTable::flag_bytes(merged.values.size()));
   wire::BlobWriter writer;
   writer.append(std::as_bytes(std::span(merged.values)));
   writer.append(std::as_bytes(std::span(merged.reported)));
@@ -48,14 +50,17 @@ wire::Blob apply_reports(const Setup& setup, const wire::Blob& base,
 }  // namespace
 
 wire::Merged merge_weights(const Setup& setup, const wire::Weights& base,
-                           std::span<const wire::Contribution> contributions) try {
-  const auto replacement = agreed_replacement(contributions);
-  if (std::ranges::any_of(contributions, [](const auto& one) { return bool(one.reports); })) {
-    return {{base.number + 1, apply_reports(setup, replacement ? replacement : base.table, contributions)}};
+                           std::span<const wire::Contribution> contributions) {
+  wire::Merged merged{base};
+  try {
+    if (const auto replacement = agreed_replacement(contributions)) merged.weights = {base.number + 1, replacement};
+    if (std::ranges::any_of(contributions, [](const auto& one) { return bool(one.reports); })) {
+      merged.weights = {base.number + 1, apply_reports(setup, merged.weights.table, contributions)};
+    }
+  } catch (const std::exception&) {
+    merged.refusal = wire::current_failure();
   }
-  return {replacement ? wire::Weights{base.number + 1, replacement} : base};
-} catch (const std::exception&) {
-  return {base, wire::current_failure()};
+  return merged;
 }
 
 }  // namespace ringfeed::server

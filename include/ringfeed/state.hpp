@@ -32,6 +32,7 @@ struct State {
   std::string sampler;  ///< A fingerprint.
   std::int64_t global_batch = 0;
   bool drop_last = false;
+  bool even = true;
   int rank = 0;
   int world_size = 1;
 

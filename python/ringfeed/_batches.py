@@ -47,6 +47,7 @@ class Batches(Iterator[Any]):
         self._deliver = deliver
         self._epoch = client.core.iterate()
         self._rows: Rows | None = None
+        self._reader: object = None
 
     def __len__(self) -> int:
         return self._client.sized().size()
@@ -58,7 +59,10 @@ class Batches(Iterator[Any]):
             else:
                 self._client.ready()
                 self._rows = self._client.rows
-        batch = self._epoch.next()
+        try:
+            batch = self._epoch.next()
+        finally:
+            self._reader = self._client.order.take_reader() or self._reader
         if batch is None:
             raise StopIteration
         return self._deliver(self._rows, *batch)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ringfeed import _core, _distributed, _state
 from ringfeed._arguments import Numbers, integer, integers, reals
+from ringfeed._errors import ArgumentError
 from ringfeed._native import Describer
 from ringfeed._order import Order
 from ringfeed._program import PROGRAM
@@ -97,10 +98,12 @@ class Client:
         self.order.set_epoch(epoch)
 
     def set_weights(self, weights: Numbers) -> None:
-        self.current().set_weights(reals("set_weights: weights", weights))
+        self.order.reread_weights(self.current(), only_first=True)
+        self.core.set_weights(reals("set_weights: weights", weights))
         self._deferred.clear()
 
     def update_weights(self, indices: Numbers, values: Numbers) -> None:
+        self.order.reread_weights(self.core, only_first=True)
         if _is_on_device(indices) or _is_on_device(values):
             # Reading them now would wait for the GPU to finish the step.
             self._deferred.append((_snapshot(indices), _snapshot(values), self.core.stamp()))
@@ -119,13 +122,21 @@ class Client:
         self.reported().sync()
 
     def state_dict(self) -> dict[str, Any]:
-        self.reported()
-        return dict(_state.to_checkpoint(self.current().state()))
+        return {**_state.to_checkpoint(self.ready().state()), "sampler_epoch": self.order.epoch}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.current().load_state(_state.from_checkpoint(state))
+        if not isinstance(state, Mapping):
+            raise ArgumentError(f"load_state_dict needs what state_dict() returned, not a {type(state).__name__}.")
+        saved = _state.from_checkpoint(state)
+        sampler_epoch = saved.pop("sampler_epoch", None)
+        self.current().load_state(saved)
         self._deferred.clear()
-        self.order.set_epoch(self.core.epoch())
+        self.order.note_loaded(bool(saved.get("weights")))
+        if sampler_epoch is not None:
+            self.order.set_epoch(sampler_epoch)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A ringfeed.DataLoader cannot be pickled or copied. Make a new one, and pass it state_dict().")
 
     def close(self) -> None:
         self._deferred.clear()

@@ -98,8 +98,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             raise UnsupportedError("native=False: ringfeed runs datasets in the daemon only.")
         if self.batch_sampler is None:
             raise UnsupportedError("The daemon makes batches: it needs a batch_size or a batch_sampler.")
-        if self.collate_fn is not default_collate:
-            raise UnsupportedError("The daemon cannot run a collate_fn. Apply it to the batches in the training loop.")
+        self._check_attributes()
 
         order = Order(
             self.sampler if batch_sampler is None else batch_sampler, batch_sampler is not None, dataset, distributed
@@ -128,7 +127,14 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             vars(self).update(sampler=dealt, batch_sampler=RankBatchSampler(dealt, self.batch_size))
 
     def __iter__(self) -> Batches:  # type: ignore[override]
+        self._check_attributes()
         return Batches(self._client, self._deliver)
+
+    def _check_attributes(self) -> None:
+        if self.collate_fn is not default_collate:
+            raise UnsupportedError("The daemon cannot run a collate_fn. Apply it to the batches in the training loop.")
+        if self.batch_size is not None and getattr(self.batch_sampler, "batch_size", None) != self.batch_size:
+            raise UnsupportedError("A loader's batch size is fixed. Make a new loader, and pass it state_dict().")
 
     def __len__(self) -> int:
         return self._client.sized().size()

@@ -35,7 +35,6 @@ class Order:
         self._supply = None
         if self.description is None:
             self._supply = Supply(sampler, whole_batches, dataset, self.dealt)
-            # Weakly: the garbage collector cannot see a cycle that runs through C++.
             self.description = weakref.proxy(self._supply)
 
     def _describe_natively(self, dataset: Any) -> object:
@@ -53,24 +52,48 @@ class Order:
     def is_native(self) -> bool:
         return self._supply is None
 
+    def take_reader(self) -> object:
+        """The running sampler of the epoch that has just started it, for that epoch to keep alive."""
+        if self._supply is None:
+            return None
+        reader, self._supply.reader = self._supply.reader, None
+        return reader
+
+    @property
+    def epoch(self) -> int | None:
+        return None if self._supply is None else self._supply.epoch
+
     def set_epoch(self, epoch: int) -> None:
         if self._supply is not None:
             self._supply.set_epoch(epoch)
 
     def refresh(self, loader: _core.Loader) -> None:
-        """Passes on a WeightedRandomSampler's present arguments, apart from its weights."""
-        if type(self.sampler) is WeightedRandomSampler and (now := self._describe_natively(None)) != self.description:
+        """Passes on a weighted sampler's present arguments, apart from its weights."""
+        weighted = type(self.sampler) in (Weighted, WeightedRandomSampler)
+        if weighted and (now := self._describe_natively(None)) != self.description:
             loader.set_sampler(now)
             self.description = now
 
-    def reread_weights(self, loader: _core.Loader) -> None:
-        """Passes on a WeightedRandomSampler's weights if they have changed. When dealing, rank 0's count."""
-        if type(self.sampler) is not WeightedRandomSampler or (self.dealt and loader.rank() != 0):
+    def reread_weights(self, loader: _core.Loader, only_first: bool = False) -> None:
+        """Passes on the sampler's `weights` if they have changed. Of a dealt WeightedRandomSampler, rank 0's count."""
+        if isinstance(self.sampler, Weighted) and self.sampler.weights is not self.weights:
+            loader.set_weights(reals("Weighted: weights", self.sampler.weights))
+            self.weights = self.sampler.weights
+        if type(self.sampler) is not WeightedRandomSampler or (only_first and self._last_weights is not None):
             return
         weights = reals("WeightedRandomSampler: weights", self.sampler.weights)
         if self._last_weights is None or not np.array_equal(weights, self._last_weights):
-            loader.set_weights(weights)
+            try:
+                if not self.dealt or loader.rank() == 0:
+                    loader.set_weights(weights)
+            except ArgumentError as error:
+                raise ArgumentError(str(error).replace("set_weights", "WeightedRandomSampler", 1)) from None
             self._last_weights = weights.copy()
+
+    def note_loaded(self, has_weights: bool) -> None:
+        """A loaded state's weights hold until the sampler's change."""
+        if type(self.sampler) is WeightedRandomSampler:
+            self._last_weights = reals("weights", self.sampler.weights).copy() if has_weights else None
 
 
 def _refuse_sharded(sampler: object) -> None:

@@ -46,6 +46,10 @@ class RankSampler(DistributedSampler[int]):
     def weights(self) -> NDArray[np.float64]:
         return self._client.weights()
 
+    @weights.setter
+    def weights(self, weights: Numbers) -> None:
+        self._client.set_weights(weights)
+
     def __iter__(self) -> Iterator[int]:
         """This rank's indices in the coming epoch, as far as it alone can tell. Advances nothing."""
         return chain.from_iterable(self._client.ready().peek_order())

@@ -43,9 +43,11 @@ class Weighted(NativeSampler):
     ) -> None:
         self.weights = None if weights is None else reals("Weighted: weights", weights).astype(np.float64)
         self.num_samples = None if num_samples is None else integer("Weighted: num_samples", num_samples)
-        self.replacement = replacement
-        self.floor = float(floor) if isinstance(floor, np.floating) else floor
-        self.per_rank = per_rank
+        self.replacement = bool(replacement)
+        self.floor = float(floor)
+        self.per_rank = bool(per_rank)
+        if self.weights is not None:
+            self.weights.flags.writeable = False  # An edit in place would go unnoticed. Assigning new ones works.
         if self.weights is not None and self.weights.size == 0:
             raise ArgumentError("Weighted: weights is empty. Give one per sample, or None to start uniform.")
         _core.check_sampler(self._describe(), self.weights)
@@ -101,6 +103,8 @@ class Grouped(NativeSampler):
             by_code = {self._groups.code_of(group): weight for group, weight in weights.items()}
             weights = [by_code[code] for code in sorted(by_code)]
         self._weights = None if weights is None else reals("Grouped: weights", weights).tolist()
+        if self._weights == []:
+            raise ArgumentError("Grouped: weights is empty. Give one per group, or None for every sample once.")
         _core.check_sampler(self._describe(), None)
 
     def _describe(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def test_batches_equal_those_of_torchs_loader(tmp_path, make):
     loader = ringfeed.DataLoader(dataset, 4, shuffle=True, return_indices=True)
     seen = []
     for batch, indices in loader:
-        expected = torch.utils.data.default_collate([dataset[index] for index in indices.tolist()])
+        expected = torch.utils.data.default_collate([[*map(torch.as_tensor, dataset[i])] for i in indices.tolist()])
         torch.testing.assert_close(batch, expected, rtol=0, atol=0)
         seen += indices.tolist()
     assert sorted(seen) == list(range(len(dataset)))
@@ -139,3 +139,13 @@ def test_eight_ranks_share_one_index_and_one_copy_of_three_million_weights(tmp_p
     assert len(shared_mappings(daemon.pid, "ringfeed-ring")) == 8
     assert resident_mib(daemon.pid) < before[daemon.pid] + 50
     assert resident_mib(os.getpid()) < before[os.getpid()] + 250
+
+
+@pytest.mark.parametrize("transform", [None, v2.Compose([v2.Resize((8, 8)), v2.PILToTensor()])])
+def test_a_tensor_row_can_stand_in_for_a_bad_image(tmp_path, transform):
+    good = tensors(5)
+    dataset = ConcatDataset([good, ringfeed.Images([tmp_path / "gone.png"] * 3, [9] * 3, transform)])
+    loader = ringfeed.DataLoader(dataset, 4, on_error="skip", return_indices=True)
+    for batch, indices in loader:
+        torch.testing.assert_close(batch, list(good[indices]))
+    assert loader.stats()["skipped"] == 3

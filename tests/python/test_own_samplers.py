@@ -76,8 +76,8 @@ def test_a_dealt_sampler_is_told_the_epoch_unless_the_user_tells_it():
     assert [labels_of(loader) for _ in range(3)] == [[0], [1], [2]]
     loader.sampler.set_epoch(10)
     assert [labels_of(loader) for _ in range(2)] == [[10], [11]]
-    sampler.set_epoch(40)
-    assert [labels_of(loader) for _ in range(2)] == [[40], [40]]
+    sampler.set_epoch(11)
+    assert [labels_of(loader) for _ in range(2)] == [[11], [11]]
 
 
 @pytest.mark.parametrize("whole_batches", [False, True])
@@ -139,17 +139,25 @@ def broken():
 )
 def test_a_sampler_that_fails_on_rank_0_fails_on_every_rank(make, error, message):
     def work(rank, place):
+        batches = iter(ringfeed.DataLoader(rows(4), distributed=True, **make(), **place))
         with pytest.raises(error if rank == 0 else ringfeed.RankError, match=message):
-            next(iter(ringfeed.DataLoader(rows(4), distributed=True, **make(), **place)))
+            next(batches)
+        with pytest.raises(ringfeed.ArgumentError, match="cannot go on"):
+            next(batches)
 
     on_ranks(2, work)
 
 
-def test_a_sampler_that_refers_to_its_loader_is_collected():
-    sampler = Counting()
-    sampler.loader = ringfeed.DataLoader(rows(20), sampler=sampler)
-    next(iter(sampler.loader))
-    alive = weakref.ref(sampler.loader)
-    del sampler
+def test_a_running_sampler_that_refers_to_its_own_epoch_is_collected():
+    class Trainer:
+        def __iter__(self):
+            while self:
+                yield 0
+
+    trainer = Trainer()
+    trainer.batches = iter(ringfeed.DataLoader(rows(20), sampler=trainer))
+    next(trainer.batches)
+    alive = weakref.ref(trainer)
+    del trainer
     gc.collect()
     assert alive() is None

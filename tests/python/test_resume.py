@@ -199,3 +199,60 @@ def test_states_of_format_version_1_resume_as_they_did(data, kind):
     loader = STORED[kind](ringfeed.Images(data.paths[:24], range(24)))
     loader.load_state_dict(stored["state"])
     assert label_batches(loader) + label_batches(loader) == stored["batches"]
+
+
+def test_ready_made_batches_need_the_same_ranks_in_the_middle_of_an_epoch():
+    def make(batch_size, **place):
+        return ringfeed.DataLoader(rows(64), batch_size, sampler=ringfeed.Bucketed([5] * 64, 30), **place)
+
+    saved = make(8)
+    next(iter(saved))
+    with pytest.raises(ringfeed.ArgumentError, match="needs its 1 ranks"):
+        make(4, rank=0, world_size=2).load_state_dict(saved.state_dict())
+
+
+def test_a_state_without_weights_leaves_those_of_a_new_sampler():
+    loader = ringfeed.DataLoader(rows(8), sampler=ringfeed.Weighted(one_hot(8, 2)))
+    loader.load_state_dict(ringfeed.DataLoader(rows(8), shuffle=True).state_dict())
+    assert labels_of(loader) == [2] * 8
+
+
+def test_loaded_weights_hold_until_those_of_a_weighted_random_sampler_change():
+    sampler = torch.utils.data.WeightedRandomSampler(one_hot(4, 0), 4)
+    loader = ringfeed.DataLoader(rows(4), sampler=sampler)
+    state = loader.state_dict()
+    sampler.weights = one_hot(4, 1)
+    assert labels_of(loader) == [1] * 4
+    loader.load_state_dict(state)
+    assert labels_of(loader) == [0] * 4
+    sampler.weights = one_hot(4, 3)
+    assert labels_of(loader) == [3] * 4
+
+
+@pytest.mark.parametrize("steps", [0, 1])
+def test_each_ranks_state_serves_also_before_the_first_epoch_and_without_padding(steps):
+    def run(states):
+        def work(rank, place):
+            loader = ringfeed.DataLoader(rows(5), 2, shuffle=True, distributed=True, even=False, **place)
+            if states:
+                loader.load_state_dict(states[rank])
+            batches = iter(loader)
+            list(itertools.islice(batches, 0 if states else steps))
+            return loader.state_dict(), labels_of(batches)
+
+        return zip(*on_ranks(2, work), strict=True)
+
+    states, rest = run(None)
+    assert list(run(states))[1] == rest
+    if steps:
+        assert list(run([states[1]] * 2))[1] == rest
+
+
+def test_a_dataset_that_changes_after_loading_is_an_error():
+    subset = Subset(rows(8), [0, 1, 2, 3])
+    loader = ringfeed.DataLoader(subset)
+    next(iter(loader))
+    loader.load_state_dict(loader.state_dict())
+    subset.indices = [4, 5, 6, 7]
+    with pytest.raises(ringfeed.ArgumentError, match="has changed since"):
+        next(iter(loader))

@@ -60,8 +60,6 @@ def test_the_ranks_batches_together_are_the_one_rank_order(kind, seed):
             for step, wanted in zip(steps, expected, strict=True):
                 assert step[: len(wanted)] == wanted
                 assert len(step) == -(-len(wanted) // world_size) * world_size
-        elif kind == "grouped":
-            assert sorted(sum(steps, [])) == sorted(sum(expected, []))  # noqa: RUF017
         else:
             assert steps == expected
 

@@ -229,3 +229,40 @@ def test_reports_from_a_device_keep_their_order_and_are_checked_at_the_merge(dat
 def test_a_sampler_without_weights_says_so(data):
     with pytest.raises(ringfeed.ArgumentError, match="sampler has no weights"):
         ringfeed.DataLoader(data, shuffle=True).set_weights([1] * 100)
+
+
+@pytest.mark.parametrize(("before", "after", "given"), [(9, 8, True), (8, 9, False), (16, 17, False)])
+def test_weights_of_another_size_are_an_error_that_costs_no_epoch(before, after, given):
+    subset = torch.utils.data.Subset(rows(20), range(before))
+    loader = weighted(subset, sampler=ringfeed.Weighted([1] * before if given else None))
+    loader.update_weights([0], [2])
+    labels_of(loader)
+    subset.indices = range(after)
+    with pytest.raises(ringfeed.ArgumentError, match="another size"):
+        labels_of(loader)
+    loader.set_weights(one_hot(after, 3))
+    assert (loader.epoch, labels_of(loader)) == (1, [3] * after)
+
+
+def test_refused_reports_leave_the_weights_that_were_set():
+    loader = weighted(rows(4))
+    loader.set_weights([1, 0, 0, 0])
+    loader.update_weights([0], [0])
+    with pytest.raises(ringfeed.ArgumentError, match="all weights are zero"):
+        loader.sync()
+    assert loader.weights.tolist() == [1, 0, 0, 0]
+
+
+def test_with_a_floor_losses_that_are_all_zero_give_a_uniform_draw():
+    loader = weighted(rows(4), sampler=ringfeed.Weighted(num_samples=1000, floor=0.1))
+    loader.update_weights(range(4), [0] * 4)
+    assert_shares(labels_of(loader), [1] * 4)
+
+
+def test_weights_and_arguments_can_be_assigned_as_with_torchs_sampler():
+    sampler = ringfeed.Weighted([1, 0, 0])
+    loader = weighted(rows(3), sampler=sampler)
+    sampler.weights, sampler.num_samples = [0, 1, 0], 2
+    assert labels_of(loader) == [1, 1]
+    loader.sampler.weights = [0, 0, 1]
+    assert labels_of(loader) == [2, 2]
