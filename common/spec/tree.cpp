@@ -73,7 +73,7 @@ std::string snake_case(std::string_view type_name) {
 
 const Json& expect(const Json& tree, bool holds, std::string_view expected) {
   if (!holds) throw TreeError(fmt::format("expected {}, not {}", expected, show(tree)));
-  return tree;
+  return tree;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass a tree that outlives the result.
 }
 
 void refuse_choice(const Json& tree, const std::vector<std::string>& choices) {

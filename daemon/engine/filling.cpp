@@ -20,7 +20,7 @@ void Filling::run(std::size_t first, std::size_t count) noexcept {
   for (auto sample = first; sample < first + count && urgency() != Urgency::cancelled; ++sample) {
     assembly_.fill(sample, ring_.data(slot_));
   }
-  if ((left_ -= count) > 0) return;
+  if (left_.fetch_sub(count) > count) return;
   if (!speculative_) return deliver();
   phase_ = Phase::held;
   ring_.header().freed.post();

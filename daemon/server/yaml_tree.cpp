@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <ios>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -40,23 +41,29 @@ spec::Json convert(const YAML::Node& node, const Path& path, std::map<Path, int>
   return {};
 }
 
+std::string read_text(const std::filesystem::path& file) {
+  std::string text;
+  std::ifstream stream(file);
+  for (char letter = 0; stream.get(letter);) text += letter;
+  if (!stream.eof()) throw ArgumentError(fmt::format("{}: {}", file.string(), std::generic_category().message(errno)));
+  // YAML lets lines end in a carriage return alone, but yaml-cpp would take such a file for one long comment.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
 }  // namespace
 
 YamlTree::YamlTree(std::filesystem::path file) : file_(std::move(file)) {
-  const auto unreadable = [&] {
-    return ArgumentError(fmt::format("{}: {}", file_.string(), std::generic_category().message(errno)));
-  };
   try {
-    for (const auto& document : YAML::LoadAllFromFile(file_)) {
+    for (const auto& document : YAML::LoadAll(read_text(file_))) {
       if (document.IsNull()) continue;
-      if (!root_.is_null()) throw YAML::Exception(document.Mark(), "the file holds more than one YAML document");
+      if (!root_.is_null())
+        throw YAML::Exception(
+            document.Mark(),
+            "more than one YAML document, or above this line a key without a colon and a plain space after it");
       lines_[{}] = document.Mark().line + 1;
       root_ = convert(document, {}, lines_);
     }
-  } catch (const YAML::BadFile&) {
-    throw unreadable();
-  } catch (const std::ios::failure&) {
-    throw unreadable();
   } catch (const YAML::Exception& error) {
     throw ArgumentError(fmt::format("{}:{}: {}", file_.string(), error.mark.line + 1, error.msg));
   }

@@ -57,6 +57,13 @@ TEST(Config, AnEmptyFileLeavesTheDefaults) {
   EXPECT_TRUE(config.rings.lock);
 }
 
+TEST(Config, EveryKindOfLineEndWorks) {
+  const Scratch folder;
+  for (const auto* text : {"# a\nworkers: 3\n", "# a\r\nworkers: 3\r\n", "# a\rworkers: 3\r"}) {
+    EXPECT_EQ(server::load_config(folder.write("a.yaml", text)).workers, 3);
+  }
+}
+
 TEST(Config, AnErrorGivesFileLineAndKey) {
   const Scratch folder;
   const std::string steps = "datasets:\n  a:\n    image_folder:\n      root: x\n      transform:\n      - resize: 8\n";
