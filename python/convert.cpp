@@ -63,7 +63,7 @@ nb::dlpack::dtype to_dlpack(DType dtype) {
   throw std::logic_error("unknown dtype");
 }
 
-nb::object to_array(const Field& field) {
+nb::object view_of(const Field& field) {
   const std::vector<std::size_t> shape(field.shape.begin(), field.shape.end());
   return nb::ndarray<nb::numpy>(field.data.get(), shape.size(), shape.data(), keeper(field.data), nullptr,
                                 to_dlpack(field.dtype))
@@ -112,7 +112,7 @@ nb::object to_array(const Weights& weights) {
 
 nb::tuple to_arrays(Batch batch) {
   nb::list fields;
-  for (const auto& field : batch.fields) fields.append(to_array(field));
+  for (const auto& field : batch.fields) fields.append(view_of(field));
   return nb::make_tuple(fields, to_array(std::move(batch.indices)));
 }
 

@@ -6,3 +6,5 @@ ringfeed_layer(image USES spec LIBRARIES PkgConfig::codecs PkgConfig::highway)
 # With GCC 12.2, Highway would fall back to one-lane vectors, which cannot shuffle bytes. The compiler fault behind
 # that default concerns MulHigh, which is not used here.
 target_compile_definitions(ringfeed_image PUBLIC HWY_BROKEN_EMU128=0)
+# Highway includes this file once for each instruction set.
+set_source_files_properties(resample.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
