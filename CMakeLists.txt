@@ -20,6 +20,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
 if(RINGFEED_SANITIZE)
   add_compile_options(-fsanitize=${RINGFEED_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Asio has fences, which TSan ignores and GCC warns of at length. That can add a report, but never hide one.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${RINGFEED_SANITIZE})
 endif()
 

@@ -14,6 +14,7 @@ from ringfeed._errors import ArgumentError, DataError
 Indices: TypeAlias = NDArray[np.int64]
 # Tensors, the rows wanted of them, and those rows' places in the batch.
 _Hit: TypeAlias = tuple[Sequence[torch.Tensor], Indices, Indices]
+_NUMPY_DTYPES = {torch.bool, torch.uint8, torch.int16, torch.int32, torch.int64, torch.half, torch.float, torch.double}
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,7 @@ Rows: TypeAlias = Table | Chosen | Joined
 def gather(rows: Rows, indices: Indices, batch: list[torch.Tensor]) -> list[torch.Tensor]:
     """Completes `batch`, which has no fields unless the daemon has filled in some of its samples."""
     for tensors, wanted, places in rows.locate(indices, np.arange(len(indices))):
-        selection = torch.from_numpy(wanted)
-        fields = [tensor.index_select(0, selection.to(tensor.device)) for tensor in tensors]
+        fields = [_select(tensor, wanted) for tensor in tensors]
         if len(places) == len(indices):
             return fields
         batch = batch or [field.new_empty((len(indices), *field.shape[1:])) for field in fields]
@@ -90,6 +90,13 @@ def gather(rows: Rows, indices: Indices, batch: list[torch.Tensor]) -> list[torc
         for whole, field in zip(batch, fields, strict=True):
             whole[torch.from_numpy(places)] = field
     return batch
+
+
+def _select(tensor: torch.Tensor, rows: Indices) -> torch.Tensor:
+    # index_select starts all of torch's threads even for a few rows, and then waits for cores that are busy.
+    if tensor.is_cpu and tensor.dtype in _NUMPY_DTYPES and tensor.is_contiguous() and not tensor.requires_grad:
+        return torch.from_numpy(tensor.numpy().take(rows, axis=0))
+    return tensor.index_select(0, torch.from_numpy(rows).to(tensor.device))
 
 
 def _types(fields: list[torch.Tensor]) -> list[tuple[torch.dtype, tuple[int, ...]]]:
