@@ -36,13 +36,15 @@ void describe_dataset(Dataset dataset, wire::Prepare& request) {
   std::error_code missing;
   spec::anchor(dataset, fs::current_path(missing));
   std::vector<wire::Witness> witnesses;
+  const auto witness_first = [&](const std::vector<std::string>& paths) {
+    // A listed file that is missing is one bad sample, not a bad dataset, and a pattern's folder may have wildcards.
+    const auto directory = paths.empty() ? fs::path() : fs::path(paths.front()).parent_path();
+    if (fs::exists(directory, missing)) witnesses.push_back(witness(directory));
+  };
   spec::any_part(dataset, [&](const Dataset& part) {
     if (const auto* folder = std::get_if<ImageFolder>(&part)) witnesses.push_back(witness(folder->root));
-    if (const auto* images = std::get_if<Images>(&part); images != nullptr && !images->paths.empty()) {
-      // A listed file that is missing is one bad sample, not a bad dataset.
-      const auto directory = fs::path(images->paths.front()).parent_path();
-      if (fs::exists(directory, missing)) witnesses.push_back(witness(directory));
-    }
+    if (const auto* images = std::get_if<Images>(&part)) witness_first(images->paths);
+    if (const auto* shards = std::get_if<Shards>(&part)) witness_first(shards->pattern);
     return witnesses.size() == max_witnesses;
   });
   request.dataset = wire::Blob::copy_of(spec::serialize(dataset));

@@ -25,6 +25,7 @@ spec::Json to_tree(nb::handle object) {
     for (const auto [key, value] : nb::borrow<nb::dict>(object)) tree[nb::str(key).c_str()] = to_tree(value);
     return tree;
   }
+  if (nb::hasattr(object, "packed")) return to_tree(object.attr("packed")());
   // As text, it gets the codec's error, which names the argument.
   if (!nb::isinstance<nb::list>(object) && !nb::isinstance<nb::tuple>(object)) return nb::repr(object).c_str();
   auto tree = spec::Json::array();

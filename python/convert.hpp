@@ -25,6 +25,7 @@ std::span<const T> span_of(const Vector<T>& vector) {
 }
 
 /// Reads nested dicts and lists with the config file's codec. Bytes are lists in their packed form.
+/// An object with a method `packed` stands for the bytes that it returns.
 template <class T>
 T from_python(nb::handle description);
 

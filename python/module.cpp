@@ -11,6 +11,7 @@
 
 #include "convert.hpp"
 #include "hooks.hpp"
+#include "spec/fingerprint.hpp"
 #include "spec/rules.hpp"
 
 namespace ringfeed::python {
@@ -149,6 +150,10 @@ void bind_functions(nb::module_& module) {
         spec::validate(to_sampler(sampler, weights));
       },
       "sampler"_a, "weights"_a.none());
+  module.def(
+      "fingerprint",
+      [](const Vector<std::uint8_t>& bytes) { return spec::Fingerprint().add(std::as_bytes(span_of(bytes))).str(); },
+      Unlocked());
   module.def("list_folder", [](const nb::bytes& root, const nb::bytes& program) {
     const auto path = to_string(root);
     const auto client = client_options(to_string(program));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 
 #include "ringfeed/error.hpp"
@@ -32,6 +33,36 @@ void check(const Images& images) {
     require(is_path(images.paths[i]), "Images: the entry at index {} is not a path.", i);
   }
   validate(std::span(images.transform));
+}
+
+void check(const Shards& shards) {
+  require(!shards.pattern.empty(), "Shards: pattern names no file.");
+  for (const auto& pattern : shards.pattern) {
+    require(is_path(pattern) && pattern.size() < PATH_MAX, "Shards: pattern must be a path, or a list of paths.");
+  }
+  validate(std::span(shards.transform));
+}
+
+void check(const RawImages& images) {
+  require(images.channels == 1 || images.channels == 3, "RawImages: channels must be 1 or 3, not {}.", images.channels);
+  const auto [shorter, longer] = std::minmax(images.height, images.width);
+  require(shorter >= 1 && longer <= kMaxImageSide, "RawImages: height and width must be from 1 to {}, not {} and {}.",
+          kMaxImageSide, images.height, images.width);
+  const auto each = static_cast<std::size_t>(images.channels) * images.height * images.width;
+  require(images.pixels.size() % each == 0 && images.pixels.size() / each == images.labels.size(),
+          "RawImages: got {} bytes of pixels for {} labels, and an image takes {}.", images.pixels.size(),
+          images.labels.size(), each);
+  validate(std::span(images.transform), images.channels);
+}
+
+/// A pattern that matches `path` alone.
+std::string escaped(const std::string& path) {
+  std::string pattern;
+  for (const char letter : path) {
+    if (std::string_view("\\*?[]{}").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
 }
 
 void check(const Named& named) { require(!named.name.empty(), "Named: the name is empty."); }
@@ -151,7 +182,10 @@ void anchor(Dataset& dataset, const std::filesystem::path& base) {
                         [&](Images& images) {
                           for (auto& path : images.paths) anchor(path, base);
                         },
-                        [](Named&) {}, [](Indices&) {},
+                        [&](Shards& shards) {
+                          for (auto& pattern : shards.pattern) anchor(pattern, escaped(base));
+                        },
+                        [](RawImages&) {}, [](Named&) {}, [](Indices&) {},
                         [&](auto& parts) {
                           for (auto& part : parts.datasets) anchor(part, base);
                         }},

@@ -32,6 +32,8 @@ BOOST_DESCRIBE_STRUCT(normalize, (), (mean, std))
 
 BOOST_DESCRIBE_STRUCT(ImageFolder, (), (root, transform, apply_exif_orientation))
 BOOST_DESCRIBE_STRUCT(Images, (), (paths, labels, transform, apply_exif_orientation))
+BOOST_DESCRIBE_STRUCT(Shards, (), (pattern, transform, apply_exif_orientation))
+BOOST_DESCRIBE_STRUCT(RawImages, (), (pixels, channels, height, width, labels, transform))
 BOOST_DESCRIBE_STRUCT(Named, (), (name))
 BOOST_DESCRIBE_STRUCT(Indices, (), (size, labels, fingerprint))
 BOOST_DESCRIBE_STRUCT(Concat, (), (datasets))

@@ -28,6 +28,8 @@ bool is_range(const std::vector<double>& ends) { return ends.size() == 2 && all_
 /// passes only where that order gives torchvision's result.
 class Checker {
  public:
+  explicit Checker(int channels) : channels_(channels) {}
+
   void operator()(const resize& step) {
     name_ = "resize";
     check(step.size);
@@ -51,6 +53,7 @@ class Checker {
     check(step.size);
     require(step.padding.size() <= 2 || step.padding.size() == 4, "padding takes 1, 2 or 4 numbers");
     require(per_channel(step.fill), "fill takes 1 or 3 finite numbers");
+    check_channels(step.fill, "fill");
     bool pads = step.pad_if_needed && !fits(step.size);
     for (const int side : step.padding) {
       support(side >= 0, "negative padding is not supported");
@@ -99,6 +102,8 @@ class Checker {
     name_ = "normalize";
     require(values_ != Values::bytes, "it needs floats. Put to_tensor or to_dtype before it");
     require(per_channel(step.mean) && per_channel(step.std), "mean and std take 1 or 3 finite numbers each");
+    check_channels(step.mean, "mean");
+    check_channels(step.std, "std");
     require(std::ranges::none_of(step.std, [](double std) { return static_cast<float>(std) == 0; }),
             "std must not be zero");
     values_ = Values::normalized;
@@ -129,6 +134,11 @@ class Checker {
             "bicubic on floats overshoots the range of a byte. Resize before converting to floats");
   }
 
+  void check_channels(const std::vector<double>& values, std::string_view argument) const {
+    support(std::ssize(values) <= channels_,
+            fmt::format("{} has {} numbers, and the images have one channel", argument, values.size()));
+  }
+
   void check_fill(double fill) const {
     support(values_ != Values::normalized,
             "it may pad the image, and padding after normalize is not supported. Move it before normalize");
@@ -142,6 +152,7 @@ class Checker {
     require(p >= 0 && p <= 1, "p must be between 0 and 1");
   }
 
+  int channels_;
   std::string_view name_;
   Values values_ = Values::bytes;
   Size least_ = 1;  ///< No image is smaller than this after the steps so far.
@@ -149,8 +160,8 @@ class Checker {
 
 }  // namespace
 
-void validate(std::span<const Transform> steps) {
-  Checker checker;
+void validate(std::span<const Transform> steps, int channels) {
+  Checker checker(channels);
   for (const Transform& step : steps) std::visit(checker, step);
 }
 

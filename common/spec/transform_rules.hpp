@@ -13,6 +13,6 @@ inline constexpr std::int64_t kMaxImagePixels = 178'956'970;
 
 /// Throws ArgumentError for a bad argument or order of steps, and UnsupportedError for a list that the daemon
 /// cannot run faithfully. The message begins with the step's name.
-void validate(std::span<const Transform> steps);
+void validate(std::span<const Transform> steps, int channels = 3);
 
 }  // namespace ringfeed::spec

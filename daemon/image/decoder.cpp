@@ -43,7 +43,28 @@ std::unique_ptr<Decoder> open_by_signature(Bytes file) {
   throw DataError(fmt::format("the file's format is unknown; {}", kRead));
 }
 
+class PlanesDecoder : public Decoder {
+ public:
+  explicit PlanesDecoder(Planes planes) : planes_(planes) {}
+
+  Extent extent() const override { return planes_.extent; }
+
+  Pixels decode(Box box, Scratch& scratch) override {
+    const Pixels pixels = scratch.pixels(box.extent);
+    for (int y = 0; y < box.extent.height; ++y) {
+      const std::size_t at = static_cast<std::size_t>(box.top + y) * planes_.extent.width + box.left;
+      pixels.set_row(y, {planes_.plane(0) + at, planes_.plane(1) + at, planes_.plane(2) + at});
+    }
+    return pixels;
+  }
+
+ private:
+  Planes planes_;
+};
+
 }  // namespace
+
+std::unique_ptr<Decoder> open_planes(Planes planes) { return std::make_unique<PlanesDecoder>(planes); }
 
 std::unique_ptr<Decoder> open_image(Bytes file, std::int64_t max_pixels) {
   auto decoder = open_by_signature(file);

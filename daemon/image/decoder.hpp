@@ -5,6 +5,7 @@
 
 #include "image/bytes.hpp"
 #include "image/pixels.hpp"
+#include "image/planes.hpp"
 
 namespace ringfeed::image {
 
@@ -32,6 +33,8 @@ class Decoder {
 
 /// Chooses the format by content, and refuses an image of more than `max_pixels`.
 std::unique_ptr<Decoder> open_image(Bytes file, std::int64_t max_pixels);
+
+std::unique_ptr<Decoder> open_planes(Planes planes);
 
 std::unique_ptr<Decoder> open_bmp(Bytes file);
 std::unique_ptr<Decoder> open_jpeg(Bytes file);

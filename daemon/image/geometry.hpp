@@ -18,6 +18,7 @@ struct Slice {
   int operator[](int i) const { return first + step * i; }
   Slice sub(int offset, int length) const { return {(*this)[offset], length, step}; }
   Slice reversed() const { return {(*this)[count - 1], count, -step}; }
+  bool operator==(const Slice&) const = default;
 };
 
 /// A cropped and flipped view of an image.
@@ -27,6 +28,7 @@ struct Window {
 
   static Window of(Extent extent) { return {{0, extent.height}, {0, extent.width}}; }
   Extent extent() const { return {rows.count, columns.count}; }
+  bool operator==(const Window&) const = default;
 };
 
 using Colour = std::array<std::uint8_t, kChannels>;

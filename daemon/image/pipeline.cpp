@@ -12,17 +12,19 @@
 namespace ringfeed::image {
 
 struct Pipeline::Program {
-  /// A file with every choice made, and no pixel decoded yet.
+  /// An image with every choice made, and no pixel decoded yet.
   struct Sample {
-    std::unique_ptr<Decoder> decoder;
+    std::unique_ptr<Decoder> decoder;  ///< Null for planes.
     bool transpose;
     Geometry geometry;
   };
 
-  Sample prepare(std::span<const std::byte> file, spec::Random& random) const {
-    auto decoder = open_image(as_bytes(file.data(), file.size()), options.max_pixels);
-    const auto orientation = options.apply_exif_orientation ? orientation_of(decoder->metadata()) : Orientation{};
-    const Extent stored = decoder->extent();
+  Sample prepare(const Input& input, spec::Random& random) const {
+    const auto* file = std::get_if<std::span<const std::byte>>(&input);
+    auto decoder = file ? open_image(as_bytes(file->data(), file->size()), options.max_pixels) : nullptr;
+    const bool turns = decoder && options.apply_exif_orientation;
+    const auto orientation = turns ? orientation_of(decoder->metadata()) : Orientation{};
+    const Extent stored = decoder ? decoder->extent() : std::get<Planes>(input).extent;
     Geometry geometry(orientation.transpose ? Extent{stored.width, stored.height} : stored);
     if (orientation.flip_vertically) geometry.flip_vertically();
     if (orientation.flip_horizontally) geometry.flip_horizontally();
@@ -38,7 +40,7 @@ struct Pipeline::Program {
 };
 
 Pipeline::Pipeline(std::span<const Transform> steps, DecodeOptions options) {
-  spec::validate(steps);
+  spec::validate(steps, options.channels);
   Program program{{steps.begin(), steps.end()}, options};
   for (Transform& step : program.steps) {
     program.values.apply(step);
@@ -57,27 +59,39 @@ Pipeline::Pipeline(std::span<const Transform> steps, DecodeOptions options) {
 
 DType Pipeline::dtype() const { return program_->values.dtype(); }
 
+int Pipeline::channels() const { return program_->options.channels; }
+
 std::optional<Extent> Pipeline::fixed_extent() const { return program_->fixed_extent; }
 
-Extent Pipeline::measure(std::span<const std::byte> file, spec::Random random) const {
-  return program_->prepare(file, random).geometry.extent();
+Extent Pipeline::measure(const Input& input, spec::Random random) const {
+  return program_->prepare(input, random).geometry.extent();
 }
 
-void Pipeline::run(std::span<const std::byte> file, spec::Random random, Extent expected,
-                   std::span<std::byte> out) const {
+void Pipeline::run(const Input& input, spec::Random random, Extent expected, std::span<std::byte> out) const {
   const std::size_t row_bytes = expected.width * size_of(dtype());
   const std::size_t plane_bytes = expected.height * row_bytes;
-  if (out.size() != kChannels * plane_bytes) throw std::logic_error("the buffer does not hold exactly one sample");
+  const std::size_t planes = channels();
+  if (out.size() != planes * plane_bytes) throw std::logic_error("the buffer does not hold exactly one sample");
 
-  const Program::Sample sample = program_->prepare(file, random);
+  Program::Sample sample = program_->prepare(input, random);
   if (const Extent extent = sample.geometry.extent(); extent != expected) {
     throw DataError(
         fmt::format("the image comes out as {} x {} pixels where its batch has {} x {}. Add a crop, or a "
                     "resize to both height and width",
                     extent.height, extent.width, expected.height, expected.width));
   }
+  if (const auto* raw = std::get_if<Planes>(&input)) {
+    // For a tiny image that only has its values converted, planning and interleaving would be most of the work.
+    if (sample.geometry.stages().empty() && sample.geometry.view() == Window::of(raw->extent)) {
+      for (std::size_t c = 0; c < planes; ++c) {
+        program_->values.convert(c, raw->plane(c), raw->plane_size(), &out[c * plane_bytes]);
+      }
+      return;
+    }
+    sample.decoder = open_planes(*raw);
+  }
   render(*sample.decoder, sample.transpose, sample.geometry, [&](int y, const PlanarRow& row) {
-    for (std::size_t c = 0; c < kChannels; ++c) {
+    for (std::size_t c = 0; c < planes; ++c) {
       program_->values.convert(c, row[c], expected.width, &out[c * plane_bytes + y * row_bytes]);
     }
   });

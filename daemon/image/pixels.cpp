@@ -17,6 +17,17 @@ Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_
   return {static_cast<int>(height), static_cast<int>(width)};
 }
 
+void Pixels::set_row(int y, const PlanarRow& row) const {
+  const auto [red, green, blue] = row;
+  std::uint8_t* pixel = at(y);
+  for (int x = 0, width = extent.width; x < width; ++x, pixel += kPixelBytes) {
+    pixel[0] = red[x];
+    pixel[1] = green[x];
+    pixel[2] = blue[x];
+    pixel[3] = 0;
+  }
+}
+
 Pixels Scratch::pixels(Extent extent) {
   const std::size_t stride = extent.width * kPixelBytes;
   return {array<std::uint8_t>((extent.height + 1) * stride + 16 * kPixelBytes), stride, extent};

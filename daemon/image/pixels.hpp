@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -15,6 +16,9 @@ inline constexpr std::size_t kPixelBytes = 4;  ///< Red, green, blue and a byte 
 /// Throws DataError if an image of this size is empty or too large to hold.
 Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_pixels = spec::kMaxImagePixels);
 
+/// One row, channel by channel.
+using PlanarRow = std::array<const std::uint8_t*, kChannels>;
+
 /// A view of pixels. Filters read past the end of a row, so one more row and 16 pixels lie readable behind the last.
 struct Pixels {
   std::uint8_t* data = nullptr;
@@ -23,6 +27,7 @@ struct Pixels {
 
   std::uint8_t* at(int y, int x = 0) const { return data + y * stride + x * kPixelBytes; }
   Pixels crop(Box box) const { return {at(box.top, box.left), stride, box.extent}; }
+  void set_row(int y, const PlanarRow& row) const;
 };
 
 /// Uninitialised memory that one thread reuses from sample to sample. Each request ends the one before it.

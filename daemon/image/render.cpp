@@ -74,19 +74,6 @@ void run(const Pass& pass, Pixels source, Scratch& scratch, const RowSink& sink)
   }
 }
 
-RowSink into(Pixels target) {
-  return [target](int y, const PlanarRow& row) {
-    const auto [red, green, blue] = row;
-    std::uint8_t* pixel = target.at(y);
-    for (int x = 0, width = target.extent.width; x < width; ++x, pixel += kPixelBytes) {
-      pixel[0] = red[x];
-      pixel[1] = green[x];
-      pixel[2] = blue[x];
-      pixel[3] = 0;
-    }
-  };
-}
-
 Pixels decode_transposed(Decoder& decoder, Box box, Workspace& workspace) {
   const Pixels stored = decoder.decode({box.left, box.top, {box.extent.width, box.extent.height}}, workspace.output);
   const Pixels pixels = workspace.input.pixels(box.extent);
@@ -111,7 +98,7 @@ void render(Decoder& decoder, bool transpose, const Geometry& geometry, const Ro
     const Pass& pass = passes.back();
     const Pixels target =
         workspace->output.pixels(checked_extent(std::ssize(pass.rows.first), std::ssize(pass.columns.first)));
-    run(pass, source, workspace->rows, into(target));
+    run(pass, source, workspace->rows, [target](int y, const PlanarRow& row) { target.set_row(y, row); });
     std::swap(workspace->input, workspace->output);
     source = target;
   }

@@ -7,9 +7,6 @@
 
 namespace ringfeed::image {
 
-/// One finished row, channel by channel.
-using PlanarRow = std::array<const std::uint8_t*, kChannels>;
-
 /// Takes each row of a result once, in any order.
 using RowSink = std::function<void(int y, const PlanarRow& row)>;
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -27,11 +28,38 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 
-/// The whole content of a regular file.
+/// An open regular file. Its calls throw a DataError that gives the cause, without the path.
+class File {
+ public:
+  explicit File(const std::string& path);
+  /// Empty if there is no such file.
+  static std::optional<File> open_if_present(const std::string& path);
+
+  const FileStamp& stamp() const { return stamp_; }
+  std::uint64_t size() const { return static_cast<std::uint64_t>(stamp_.size); }
+
+  /// Fills `out`, or as much of it as the file reaches, and returns that number of bytes.
+  std::size_t read_some(std::uint64_t offset, std::span<std::byte> out) const;
+  /// Fills all of `out`.
+  void read(std::uint64_t offset, std::span<std::byte> out) const;
+
+  void require_unchanged_since(const FileStamp& earlier) const;
+
+ private:
+  explicit File(int fd);
+
+  std::shared_ptr<void> closer_;
+  int fd_;
+  FileStamp stamp_;
+};
+
+/// The whole content of a regular file, or a part of it.
 class FileContent {
  public:
   /// Throws a DataError that gives the cause, without the path.
-  explicit FileContent(const std::string& path);
+  explicit FileContent(const std::string& path) : FileContent(File(path)) {}
+  explicit FileContent(const File& file) : FileContent(file, 0, file.stamp().size) {}
+  FileContent(const File& file, std::int64_t offset, std::int64_t size);
 
   std::span<const std::byte> bytes() const { return {buffer_.get(), size_}; }
   const FileStamp& stamp() const { return stamp_; }

@@ -1,10 +1,9 @@
 #include "sources/image_files.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <string_view>
 
-#include "ringfeed/error.hpp"
+#include "sources/image_source.hpp"
 #include "spec/fingerprint.hpp"
 
 namespace ringfeed::sources {
@@ -19,10 +18,12 @@ std::string common_directory(const std::vector<std::string>& paths) {
   return std::string(common.substr(0, common.rfind('/') + 1));
 }
 
-class ImageFiles : public Source {
+class ImageFiles : public ImageSource {
  public:
   ImageFiles(std::shared_ptr<const FileIndex> index, image::Pipeline pipeline)
-      : index_(std::move(index)), pipeline_(std::move(pipeline)), directory_(common_directory(index_->listing.paths)) {
+      : ImageSource(std::move(pipeline)),
+        index_(std::move(index)),
+        directory_(common_directory(index_->listing.paths)) {
     spec::Fingerprint digest;
     for (const std::string_view path : index_->listing.paths) digest.add(path.substr(directory_.size()));
     fingerprint_ = digest.add(std::as_bytes(std::span(index_->listing.labels))).str();
@@ -35,34 +36,15 @@ class ImageFiles : public Source {
   bool is_current() const override { return index_->is_current(); }
   std::string name_of(std::int64_t index) const override { return path(index); }
 
-  SampleType type_of(std::int64_t index, spec::Random random) const override {
-    const auto fixed = pipeline_.fixed_extent();
-    const auto extent = fixed ? *fixed : pipeline_.measure(FileContent(path(index)).bytes(), random);
-    return {{pipeline_.dtype(), {3, extent.height, extent.width}}, {DType::int64, {}}};
-  }
-
-  FileStamp read(std::int64_t index, spec::Random random, const SampleType& type,
-                 std::span<const std::span<std::byte>> out) const override {
-    if (type.size() != 2 || type[0].dtype != pipeline_.dtype() || type[0].shape.size() != 3 || type[0].shape[0] != 3 ||
-        type[1] != FieldType{DType::int64, {}}) {
-      throw DataError("it is not of the batch's type");
-    }
-    const FileContent file(path(index));
-    pipeline_.run(file.bytes(), random, {static_cast<int>(type[0].shape[1]), static_cast<int>(type[0].shape[2])},
-                  out[0]);
-    std::memcpy(out[1].data(), &labels()[static_cast<std::size_t>(index)], sizeof(std::int64_t));
-    return file.stamp();
-  }
-
   bool is_unchanged(std::int64_t index, const FileStamp& stamp) const override {
     return stamp.vouches_for(path(index));
   }
 
  private:
+  Stored load(std::int64_t index) const override { return FileContent(path(index)); }
   const std::string& path(std::int64_t index) const { return index_->listing.paths[static_cast<std::size_t>(index)]; }
 
   std::shared_ptr<const FileIndex> index_;
-  image::Pipeline pipeline_;
   std::string directory_;
   std::string fingerprint_;
 };

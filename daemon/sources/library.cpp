@@ -7,10 +7,25 @@
 #include "sources/composite.hpp"
 #include "sources/image_files.hpp"
 #include "sources/indices.hpp"
+#include "sources/raw_images.hpp"
+#include "sources/shards.hpp"
 #include "spec/overloaded.hpp"
 #include "spec/rules.hpp"
 
 namespace ringfeed::sources {
+namespace {
+
+/// What `make` returns, unless an earlier index under `key` still holds.
+template <class Index, class Make>
+std::shared_ptr<const Index> kept_index(cache::Shared<Index>& shared, cache::Cache& cache, const std::string& key,
+                                        Make make) {
+  auto index = shared.get(
+      key, [&] { return std::make_shared<const Index>(make()); }, [](const Index& old) { return old.is_current(); });
+  cache.keep(key, index, index->bytes());
+  return index;
+}
+
+}  // namespace
 
 Library::Library(std::map<std::string, Dataset> named, std::int64_t max_pixels, cache::Cache& cache)
     : named_(std::move(named)), max_pixels_(max_pixels), cache_(cache) {}
@@ -32,6 +47,8 @@ std::shared_ptr<const Source> Library::open(Dataset dataset) {
                          FileIndex index{{.paths = std::move(images.paths), .labels = std::move(images.labels)}};
                          return image_files(std::make_shared<FileIndex>(std::move(index)), pipeline(images));
                        },
+                       [&](Shards& shards) { return shard_images(index_of(shards), pipeline(shards)); },
+                       [&](RawImages& images) { return raw_images(std::move(images)); },
                        [&](Indices& indices) { return bare_indices(std::move(indices)); },
                        [&](Concat& concat) { return composite(open_all(concat.datasets), {}); },
                        [&](Subset& subset) { return composite(open_all(subset.datasets), std::move(subset.indices)); },
@@ -49,11 +66,12 @@ std::shared_ptr<const Source> Library::open(Dataset dataset) {
 }
 
 std::shared_ptr<const FileIndex> Library::scan(const std::string& root) {
-  auto index = folders_.get(
-      root, [&] { return std::make_shared<const FileIndex>(scan_folder(root)); },
-      [](const FileIndex& old) { return old.is_current(); });
-  cache_.keep(root, index, index->bytes());
-  return index;
+  return kept_index(folders_, cache_, root, [&] { return scan_folder(root); });
+}
+
+std::shared_ptr<const ShardIndex> Library::index_of(const Shards& shards) {
+  const auto key = fmt::format("shards {}", fmt::join(shards.pattern, std::string_view("\0", 1)));
+  return kept_index(shards_, cache_, key, [&] { return index_shards(shards.pattern); });
 }
 
 }  // namespace ringfeed::sources

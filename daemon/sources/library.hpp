@@ -9,6 +9,7 @@
 #include "cache/shared.hpp"
 #include "ringfeed/datasets.hpp"
 #include "sources/folder.hpp"
+#include "sources/shard_index.hpp"
 #include "sources/source.hpp"
 
 namespace ringfeed::sources {
@@ -25,10 +26,13 @@ class Library {
   std::shared_ptr<const FileIndex> scan(const std::string& root);
 
  private:
+  std::shared_ptr<const ShardIndex> index_of(const Shards& shards);
+
   const std::map<std::string, Dataset> named_;
   const std::int64_t max_pixels_;
   cache::Cache& cache_;
   cache::Shared<FileIndex> folders_;
+  cache::Shared<ShardIndex> shards_;
 };
 
 }  // namespace ringfeed::sources

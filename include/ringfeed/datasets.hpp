@@ -24,6 +24,23 @@ struct Images {
   bool apply_exif_orientation = false;
 };
 
+/// Uncompressed WebDataset tars, read by random access. A sample is (image, label), with the label from `.cls`.
+struct Shards {
+  std::vector<std::string> pattern;  ///< Paths, which may hold wildcards and braces: "train-{000..012}.tar".
+  std::vector<Transform> transform;
+  bool apply_exif_orientation = false;
+};
+
+/// Images of one size that are held in memory, with one label each. A sample is (image, label).
+struct RawImages {
+  std::vector<std::uint8_t> pixels;  ///< In C order, with the axes image, channel, row and column.
+  int channels = 3;                  ///< 1 or 3.
+  int height = 0;
+  int width = 0;
+  std::vector<std::int64_t> labels;
+  std::vector<Transform> transform;
+};
+
 /// A dataset declared in the daemon's config file.
 struct Named {
   std::string name;
@@ -38,7 +55,7 @@ struct Indices {
 
 struct Concat;
 struct Subset;
-using Dataset = std::variant<ImageFolder, Images, Named, Indices, Concat, Subset>;
+using Dataset = std::variant<ImageFolder, Images, Shards, RawImages, Named, Indices, Concat, Subset>;
 
 /// Datasets laid end to end.
 struct Concat {

@@ -4,6 +4,7 @@ from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, DaemonError, DataError, Error, RankError, UnsupportedError
 from ringfeed._loader import DataLoader
 from ringfeed._samplers import Balanced, Bucketed, Grouped, Weighted
+from ringfeed._shards import Shards
 
 __all__ = [
     "ArgumentError",
@@ -18,6 +19,7 @@ __all__ = [
     "Images",
     "Named",
     "RankError",
+    "Shards",
     "UnsupportedError",
     "Weighted",
 ]

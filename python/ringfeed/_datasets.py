@@ -15,6 +15,11 @@ Path: TypeAlias = str | os.PathLike[str]
 Transform: TypeAlias = Callable[[Any], Any]
 
 
+def open_in_daemon(description: object, sampler: object = "sequential") -> _core.Loader:
+    """A loader with which a dataset object asks about itself."""
+    return _core.Loader(_core.Options(description, sampler, None, "raise", None, PROGRAM))
+
+
 class Images(Dataset[tuple[Any, int]]):
     """Image files with one whole-number label each. A sample is `(image, label)`.
 
@@ -82,8 +87,7 @@ class Named(Dataset[tuple[Any, ...]]):
 
     def __len__(self) -> int:
         if self._size is None:
-            options = _core.Options({"named": self.name}, "sequential", None, "raise", None, PROGRAM)
-            self._size = _core.Loader(options).dataset_size()
+            self._size = open_in_daemon({"named": self.name}).dataset_size()
         return self._size
 
     def __getitem__(self, index: int) -> tuple[Any, ...]:

@@ -13,7 +13,9 @@ from ringfeed import _transforms
 from ringfeed._arguments import integers
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, UnsupportedError
+from ringfeed._pixels import describe_pixels, holds_pixels
 from ringfeed._rows import Chosen, Indices, Joined, Rows, Table
+from ringfeed._shards import Shards
 
 Description = dict[str, Any]
 
@@ -85,20 +87,20 @@ class Describer:
             return _images(paths, labels, dataset.transform, dataset.apply_exif_orientation)
         if type(dataset) is Named:
             return {"named": dataset.name}
+        if type(dataset) is Shards:
+            return dataset.describe(_transforms.describe(dataset.transform))
+        if holds_pixels(dataset):
+            return describe_pixels(dataset, _transforms.describe(_torchvision_transform(dataset)))
         vision = sys.modules.get("torchvision.datasets")
         if vision is not None and type(dataset) in (vision.ImageFolder, vision.ImageNet):
             if dataset.loader not in (vision.folder.default_loader, vision.folder.pil_loader):
                 raise UnsupportedError("The daemon cannot run a dataset's custom `loader`. Leave it at its default.")
-            if dataset.target_transform is not None:
-                raise UnsupportedError("The daemon cannot run a `target_transform`. Change `samples` instead.")
-            if dataset.transform is None:
-                raise UnsupportedError("Without a transform, the samples are PIL images. Add v2.PILToTensor().")
             paths, labels = self._pack(id(dataset), dataset.samples, _pack_samples, _as_tuples)
-            return _images(paths, labels, dataset.transform, False)
+            return _images(paths, labels, _torchvision_transform(dataset), False)
         raise UnsupportedError(
-            f"The daemon cannot run a dataset of type {type(dataset).__qualname__}. It runs torchvision's ImageFolder "
-            "and ImageNet, ringfeed's ImageFolder, Images and Named, and torch's TensorDataset, Subset and "
-            "ConcatDataset, but no subclass of them."
+            f"The daemon cannot run a dataset of type {type(dataset).__qualname__}. It runs torchvision's ImageFolder, "
+            "ImageNet, MNIST, FashionMNIST, KMNIST, CIFAR10 and CIFAR100, ringfeed's ImageFolder, Images, Shards and "
+            "Named, and torch's TensorDataset, Subset and ConcatDataset, but no subclass of them."
         )
 
     def _pack(
@@ -112,6 +114,14 @@ class Describer:
             known = freeze(rows), pack(rows)
         self._packed[key] = known
         return known[1]
+
+
+def _torchvision_transform(dataset: Any) -> object:
+    if dataset.target_transform is not None:
+        raise UnsupportedError("The daemon cannot run a `target_transform`. Change the dataset's labels instead.")
+    if dataset.transform is None:
+        raise UnsupportedError("Without a transform, the samples are PIL images. Add v2.PILToTensor().")
+    return dataset.transform
 
 
 def _images(paths: bytes, labels: bytes, transform: object, apply_exif_orientation: bool) -> Description:

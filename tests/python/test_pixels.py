@@ -1,0 +1,145 @@
+"""torchvision's MNIST family and CIFAR give what torch's DataLoader gives."""
+
+import gzip
+import os
+
+import numpy as np
+import pytest
+import torch
+from samples import on_ranks
+from torch.utils.data import ConcatDataset, DataLoader, Subset
+from torchvision import datasets
+from torchvision import transforms as v1
+from torchvision.transforms import InterpolationMode, v2
+
+import ringfeed
+
+KINDS = [datasets.MNIST, datasets.FashionMNIST, datasets.KMNIST, datasets.CIFAR10, datasets.CIFAR100]
+both_depths = pytest.mark.parametrize("kind", [datasets.MNIST, datasets.CIFAR10])
+
+
+def make(kind, *steps, count=20):
+    """With the types and memory layout that the constructor gives. CIFAR's accepts only the real files."""
+    dataset = kind.__new__(kind)
+    datasets.VisionDataset.__init__(dataset, "", transform=v1.Compose(steps or [v2.PILToTensor()]))
+    random = np.random.default_rng(0)
+    if issubclass(kind, datasets.MNIST):
+        dataset.data = torch.from_numpy(random.integers(0, 256, (count, 28, 28), np.uint8))
+        dataset.targets = torch.arange(count) % 10
+    else:
+        dataset.data = random.integers(0, 256, (count, 3, 32, 32), np.uint8).transpose(0, 2, 3, 1)
+        dataset.targets = [i % 10 for i in range(count)]
+    return dataset
+
+
+def assert_same(loader, atol=0.0):
+    reference = DataLoader(loader.dataset, loader.batch_size)
+    for ours, theirs in zip(loader, reference, strict=True):
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=atol)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_batches_equal_torchs(kind):
+    assert_same(ringfeed.DataLoader(make(kind, v1.ToTensor(), v1.Normalize(0.13, 0.31)), 8))
+
+
+STEPS = {
+    "bytes": ([], 0),
+    "flips": ([v2.RandomHorizontalFlip(1), v2.RandomVerticalFlip(1)], 0),
+    "crop": ([v1.CenterCrop((9, 20))], 0),
+    "padding": ([v1.CenterCrop(28), v2.RandomCrop((32, 30), (1, 2), fill=9)], 0),
+    "mirrored padding": ([v1.CenterCrop(28), v1.RandomCrop(36, 4, padding_mode="reflect")], 0),
+    "nearest": ([v2.Resize(50, InterpolationMode.NEAREST)], 0),
+    "bilinear": ([v1.Resize((17, 40))], 1),
+    "bicubic": ([v2.Resize(64, InterpolationMode.BICUBIC), v2.CenterCrop(50)], 2),
+}
+
+
+@both_depths
+@pytest.mark.parametrize("name", STEPS)
+def test_geometry_is_within_tolerance(kind, name):
+    steps, tolerance = STEPS[name]
+    dataset = make(kind, *steps, v2.PILToTensor(), v2.ToDtype(torch.float64))
+    assert_same(ringfeed.DataLoader(dataset, 8), tolerance)
+
+
+def test_each_colour_has_its_own_mean():
+    assert_same(ringfeed.DataLoader(make(datasets.CIFAR10, v1.ToTensor(), v1.Normalize((0.1, 0.5, 0.9), (1, 2, 3))), 8))
+
+
+@both_depths
+def test_the_next_epoch_sees_every_edit(kind):
+    dataset = make(kind)
+    loader = ringfeed.DataLoader(dataset, 8)
+    assert_same(loader)
+    np.asarray(dataset.data)[13, 5, 7] ^= 1  # Behind torch's version counter.
+    assert_same(loader)
+    dataset.targets[3] = 77
+    assert_same(loader)
+    dataset.data = dataset.data.swapaxes(1, 2)  # The same memory and shape.
+    assert_same(loader)
+    dataset.data = dataset.data[::2, 3:]
+    assert_same(loader)
+    dataset.transform = v1.ToTensor()
+    assert_same(loader)
+
+
+def test_subsets_concatenation_and_balancing_work():
+    digits = ConcatDataset([Subset(make(datasets.MNIST), [10, 0, 1]), make(datasets.KMNIST, count=3)])
+    assert_same(ringfeed.DataLoader(digits, 4))
+    ((_, labels),) = ringfeed.DataLoader(digits, 6, sampler=ringfeed.Balanced(per_class=2))
+    assert sorted(labels.tolist()) == [0, 0, 1, 1, 2, 2]
+
+
+def test_ranks_share_one_copy_which_is_sent_once():
+    def copies():
+        links = [f"/proc/self/fd/{fd}" for fd in os.listdir("/proc/self/fd")]
+        files = [os.stat(link) for link in links if os.path.exists(link) and "ringfeed-data" in os.readlink(link)]
+        return {file.st_ino for file in files if file.st_size > 500 * 28 * 28}
+
+    def start(rank, place):
+        loader = ringfeed.DataLoader(make(datasets.MNIST, count=500), 50, distributed=True, **place)
+        assert len(list(loader)) == 5
+        return loader
+
+    others = copies()
+    loaders = on_ranks(2, start)
+    first = copies() - others
+    assert len(first) == 1
+    on_ranks(2, lambda rank, _: list(loaders[rank]))
+    assert copies() - others == first
+
+
+class Digits(datasets.MNIST):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "words"),
+    [
+        (Digits, {}, "type Digits"),
+        (datasets.MNIST, {"data": torch.zeros(20, 28, 28)}, "uint8 of shape"),
+        (datasets.CIFAR10, {"data": np.zeros((20, 32, 32, 4), np.uint8)}, r"\(20, 32, 32, 4\)"),
+        (datasets.CIFAR10, {"targets": [0.5] * 20}, "whole numbers"),
+        (datasets.CIFAR10, {"targets": [1]}, "1 entries"),
+        (datasets.MNIST, {"target_transform": abs}, "target_transform"),
+        (datasets.MNIST, {"transform": None}, "PIL images"),
+        (datasets.MNIST, {"transform": v1.Compose([v1.ToTensor(), v1.Normalize([0] * 3, [1] * 3)])}, "one channel"),
+    ],
+)
+def test_what_cannot_be_matched_is_refused_by_name(kind, changes, words):
+    dataset = make(kind)
+    vars(dataset).update(changes)
+    with pytest.raises(ringfeed.ArgumentError, match=words):
+        ringfeed.DataLoader(dataset)
+
+
+def test_the_real_digits_match(test_data, tmp_path):
+    raw = tmp_path / "MNIST" / "raw"
+    raw.mkdir(parents=True)
+    for name in ("images-idx3-ubyte", "labels-idx1-ubyte"):
+        for split in ("train", "t10k"):
+            (raw / f"{split}-{name}").write_bytes(gzip.decompress((test_data / f"mnist/t10k-{name}.gz").read_bytes()))
+    dataset = datasets.MNIST(tmp_path, False, v1.Compose([v1.ToTensor(), v1.Normalize(0.1307, 0.3081)]))
+    assert ringfeed.DataLoader(dataset, 8).peek()[1].tolist() == [7, 2, 1, 0, 4, 1, 4, 9]
+    assert_same(ringfeed.DataLoader(Subset(dataset, range(0, 10_000, 11)), 256))
