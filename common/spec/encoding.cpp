@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
 #include "spec/codec.hpp"
 #include "spec/schema.hpp"
 
@@ -19,6 +23,60 @@ void check_state_version(const Json& tree) {
   }
 }
 
+// The MessagePack reader takes a run of bytes one by one, which is slow for the pixels or paths of a whole dataset.
+// So a dataset travels as parts, each behind its 64-bit size: first the tree with its runs emptied, then the runs.
+
+using Run = std::vector<std::uint8_t>;
+
+void find_runs(Json& tree, std::vector<Run*>& runs) {
+  if (tree.is_binary()) runs.push_back(&tree.get_binary());
+  if (!tree.is_structured()) return;
+  for (auto& child : tree) find_runs(child, runs);
+}
+
+std::string to_parts(Json tree) {
+  std::vector<Run*> places;
+  find_runs(tree, places);
+  std::vector<Run> runs;
+  runs.reserve(places.size());
+  std::size_t total = 0;
+  for (auto* place : places) total += sizeof(std::uint64_t) + runs.emplace_back(std::exchange(*place, {})).size();
+
+  const auto head = to_bytes(tree);
+  std::string bytes;
+  bytes.reserve(sizeof(std::uint64_t) + head.size() + total);
+  const auto append = [&](const auto& part) {
+    const std::uint64_t size = part.size();
+    bytes.append(reinterpret_cast<const char*>(&size), sizeof size);
+    bytes.append(reinterpret_cast<const char*>(part.data()), size);
+  };
+  append(head);
+  std::ranges::for_each(runs, append);
+  return bytes;
+}
+
+/// Safe on any bytes.
+Json from_parts(std::span<const std::byte> bytes) {
+  const auto take = [&](std::size_t size) {
+    if (size > bytes.size()) throw TreeError("the data is malformed: a part is cut short");
+    return std::exchange(bytes, bytes.subspan(size)).first(size);
+  };
+  const auto next_part = [&] {
+    std::uint64_t size = 0;
+    std::memcpy(&size, take(sizeof size).data(), sizeof size);
+    return take(size);
+  };
+  auto tree = from_bytes(next_part());
+  std::vector<Run*> places;
+  find_runs(tree, places);
+  for (auto* place : places) {
+    const auto part = next_part();
+    const auto* first = reinterpret_cast<const std::uint8_t*>(part.data());
+    place->assign(first, first + part.size());
+  }
+  return tree;
+}
+
 }  // namespace
 
 template <class T>
@@ -29,7 +87,7 @@ Json to_tree(const T& value) {
 
 template <class T>
 std::string serialize(const T& value) {
-  return to_bytes(to_tree(value));
+  return std::same_as<T, Dataset> ? to_parts(to_tree(value)) : to_bytes(to_tree(value));
 }
 
 template <class T>
@@ -47,7 +105,7 @@ T from_tree(const Json& tree) {
 
 template <class T>
 T deserialize(std::span<const std::byte> bytes) {
-  return from_tree<T>(from_bytes(bytes));
+  return from_tree<T>(std::same_as<T, Dataset> ? from_parts(bytes) : from_bytes(bytes));
 }
 
 template std::string serialize(const Dataset&);

@@ -14,6 +14,7 @@
 #include "sources/tar.hpp"
 #include "spec/encoding.hpp"
 #include "spec/random.hpp"
+#include "spec/rules.hpp"
 #include "wire/frames.hpp"
 #include "wire/memory.hpp"
 
@@ -251,6 +252,27 @@ TEST_F(Scan, AnIndexKnowsWhenAFileWasAdded) {
   }));
   add({"a/deep/y.jpg"});
   EXPECT_FALSE(index.is_current());
+}
+
+TEST(Encoding, ADatasetComesThroughWholeOrNotAtAll) {
+  const RawImages digits{.pixels = {1, 2, 3, 4}, .channels = 1, .height = 1, .width = 2, .labels = {7, 8}};
+  const auto bytes = spec::serialize<Dataset>(Concat{{Images{}, digits}});
+  const auto whole = std::as_bytes(std::span(bytes));
+  const auto back = std::get<RawImages>(std::get<Concat>(spec::deserialize<Dataset>(whole)).datasets.at(1));
+  EXPECT_EQ(back.pixels, digits.pixels);
+  EXPECT_EQ(back.labels, digits.labels);
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_THROW(spec::deserialize<Dataset>(whole.first(size)), ArgumentError) << size;
+  }
+}
+
+TEST(RawImages, PixelsMustFitTheLabels) {
+  const auto refuses = [](std::string_view words, const RawImages& images) {
+    return fails_with<ArgumentError>(words, [&] { spec::validate(Dataset(images)); });
+  };
+  EXPECT_TRUE(refuses("3 bytes of pixels for 2 labels", {{1, 2, 3}, 3, 1, 1, {7, 8}}));
+  EXPECT_TRUE(refuses("channels must be 1 or 3", {{1, 2}, 2, 1, 1, {7}}));
+  EXPECT_TRUE(refuses("height and width", {{}, 1, 0, 1, {}}));
 }
 
 /// Makes the checksum of the header at `at` fit, so that a reader looks at what the header says.
