@@ -37,7 +37,7 @@ def test_batches_equal_those_of_torchs_loader(tmp_path, make):
     loader = ringfeed.DataLoader(dataset, 4, shuffle=True, return_indices=True)
     seen = []
     for batch, indices in loader:
-        expected = torch.utils.data.default_collate([dataset[index] for index in indices.tolist()])
+        expected = torch.utils.data.default_collate([[*map(torch.as_tensor, dataset[i])] for i in indices.tolist()])
         torch.testing.assert_close(batch, expected, rtol=0, atol=0)
         seen += indices.tolist()
     assert sorted(seen) == list(range(len(dataset)))
