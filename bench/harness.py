@@ -20,7 +20,7 @@ CORES = len(os.sched_getaffinity(0))
 @dataclass(frozen=True)
 class Contender:
     name: str
-    # Gives a loader of (inputs, labels) for one turn. That loader must do no work before the turn or after it.
+    # Gives a loader of lists of tensors for one turn. That loader must do no work before the turn or after it.
     turn: Callable[[], AbstractContextManager[Iterable[Any]]]
 
 
@@ -51,7 +51,7 @@ def time_turn(contender: Contender, epochs: int) -> float:
     """Samples per second, over epochs that run back to back."""
     with contender.turn() as loader:
         start = time.perf_counter()
-        samples = sum(len(labels) for _ in range(epochs) for _, labels in loader)
+        samples = sum(len(batch[-1]) for _ in range(epochs) for batch in loader)
         rate = samples / (time.perf_counter() - start)
     # Samples that were already being decoded when the loader closed must not eat into the next turn.
     time.sleep(0.2)

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import patches
 import photos
 import turnaround
 from harness import compare, own_daemon
@@ -17,6 +18,7 @@ def run_photos(arguments: argparse.Namespace) -> None:
 
 WORKLOADS: dict[str, Callable[[argparse.Namespace], None]] = {
     "photos": run_photos,
+    "patches": lambda arguments: patches.run(arguments.rounds, arguments.epochs),
     "turnaround": lambda arguments: turnaround.run(arguments.rounds),
 }
 

@@ -34,6 +34,7 @@ Core::Core(Options options)
   if (options_.timeout && !(options_.timeout->count() > 0)) throw ArgumentError("timeout must be above zero.");
   set_sampler(std::exchange(options_.sampler, {}));
   described_.on_error = options_.on_error;
+  described_.cache = options_.cache;
   set_dataset(std::exchange(options_.dataset, {}));
 }
 

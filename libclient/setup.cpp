@@ -29,6 +29,11 @@ wire::Witness witness(const std::string& directory) {
   return {directory, status.st_dev, status.st_ino};
 }
 
+/// An array that is written anew gets a new inode, which its directory does not.
+wire::Witness witness_above(const fs::path& array) {
+  return witness((array.has_filename() ? array : array.parent_path()).parent_path());
+}
+
 }  // namespace
 
 void describe_dataset(Dataset dataset, wire::Prepare& request) {
@@ -43,6 +48,8 @@ void describe_dataset(Dataset dataset, wire::Prepare& request) {
       const auto directory = fs::path(images->paths.front()).parent_path();
       if (fs::exists(directory, missing)) witnesses.push_back(witness(directory));
     }
+    if (const auto* arrays = std::get_if<Arrays>(&part)) witnesses.push_back(witness_above(arrays->paths.front()));
+    if (const auto* patches = std::get_if<Patches>(&part)) witnesses.push_back(witness_above(patches->paths.front()));
     return witnesses.size() == max_witnesses;
   });
   request.dataset = wire::Blob::copy_of(spec::serialize(dataset));

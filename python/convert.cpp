@@ -59,15 +59,37 @@ nb::dlpack::dtype to_dlpack(DType dtype) {
       return nb::dtype<float>();
     case DType::float64:
       return nb::dtype<double>();
+    case DType::boolean:
+      return nb::dtype<bool>();
+    case DType::int8:
+      return nb::dtype<std::int8_t>();
+    case DType::int16:
+      return nb::dtype<std::int16_t>();
+    case DType::int32:
+      return nb::dtype<std::int32_t>();
+    case DType::uint16:
+      return nb::dtype<std::uint16_t>();
+    case DType::uint32:
+      return nb::dtype<std::uint32_t>();
+    case DType::uint64:
+      return nb::dtype<std::uint64_t>();
+    case DType::float16:
+      return {static_cast<std::uint8_t>(nb::dlpack::dtype_code::Float), 16, 1};
+    case DType::complex64:
+      return {static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 64, 1};
+    case DType::complex128:
+      return {static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 128, 1};
   }
   throw std::logic_error("unknown dtype");
 }
 
 nb::object to_array(const Field& field) {
   const std::vector<std::size_t> shape(field.shape.begin(), field.shape.end());
-  return nb::ndarray<nb::numpy>(field.data.get(), shape.size(), shape.data(), keeper(field.data), nullptr,
-                                to_dlpack(field.dtype))
-      .cast();
+  nb::object array = nb::ndarray<nb::numpy>(field.data.get(), shape.size(), shape.data(), keeper(field.data), nullptr,
+                                            to_dlpack(field.dtype))
+                         .cast();
+  // numpy takes it for `unsigned long long`, which torch refuses.
+  return field.dtype == DType::uint64 ? array.attr("view")("uint64") : array;
 }
 
 void raise_as(const char* name, const Error& error) {

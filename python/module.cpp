@@ -57,7 +57,8 @@ void bind_options(nb::module_& module) {
       .def_rw("name", &Options::name)
       .def_rw("seed", &Options::seed, optional)
       .def_rw("default_seed", &Options::default_seed, optional)
-      .def_rw("even", &Options::even);
+      .def_rw("even", &Options::even)
+      .def_rw("cache", &Options::cache);
 }
 
 template <class Real>

@@ -186,6 +186,7 @@ void decode(const Json& tree, T& value, Dialect& dialect) {
   } else if constexpr (std::same_as<T, PerClass>) {
     decode_per_class(tree, value, dialect);
   } else if constexpr (is_a<T, std::optional>) {
+    if (tree.is_null()) return value.reset();
     decode(tree, value.emplace(), dialect);
   } else if constexpr (is_a<T, std::vector>) {
     if constexpr (Bulk<T>) {

@@ -18,6 +18,9 @@ void require(bool holds, fmt::format_string<Args...> otherwise, Args&&... args) 
   if (!holds) throw ArgumentError(fmt::format(otherwise, std::forward<Args>(args)...));
 }
 
+template <class T>
+concept HasPaths = requires(T dataset) { dataset.paths; };
+
 bool is_path(const std::string& text) { return !text.empty() && text.find('\0') == std::string::npos; }
 
 void check(const ImageFolder& folder) {
@@ -32,6 +35,25 @@ void check(const Images& images) {
     require(is_path(images.paths[i]), "Images: the entry at index {} is not a path.", i);
   }
   validate(std::span(images.transform));
+}
+
+void check_arrays(std::string_view caller, const std::vector<std::string>& paths, std::size_t dtypes) {
+  require(!paths.empty() && paths.size() <= max_arrays, "{}: got {} paths, and 1 to {} are allowed.", caller,
+          paths.size(), max_arrays);
+  require(std::ranges::all_of(paths, is_path), "{}: one of the paths is not a path.", caller);
+  require(dtypes <= 1 || dtypes == paths.size(), "{}: got {} dtypes for {} paths.", caller, dtypes, paths.size());
+}
+
+void check(const Arrays& arrays) { check_arrays("Arrays", arrays.paths, arrays.dtype.size()); }
+
+void check(const Patches& patches) {
+  check_arrays("Patches", patches.paths, patches.dtype.size());
+  const auto axes = patches.shape.size();
+  require(axes >= 1 && std::ranges::min(patches.shape) >= 1, "Patches: shape must be one or more numbers above zero.");
+  require(patches.stride.empty() || (patches.stride.size() == axes && std::ranges::min(patches.stride) >= 1),
+          "Patches: stride must be {} numbers above zero, one for each of shape.", axes);
+  require(patches.stride.empty() || patches.origins.empty(), "Patches: give stride or origins, not both.");
+  require(patches.origins.size() % axes == 0, "Patches: origins must hold {} numbers for each patch.", axes);
 }
 
 void check(const Named& named) { require(!named.name.empty(), "Named: the name is empty."); }
@@ -148,8 +170,8 @@ void anchor(std::string& path, const std::filesystem::path& base) {
 
 void anchor(Dataset& dataset, const std::filesystem::path& base) {
   std::visit(Overloaded{[&](ImageFolder& folder) { anchor(folder.root, base); },
-                        [&](Images& images) {
-                          for (auto& path : images.paths) anchor(path, base);
+                        [&](HasPaths auto& files) {
+                          for (auto& path : files.paths) anchor(path, base);
                         },
                         [](Named&) {}, [](Indices&) {},
                         [&](auto& parts) {

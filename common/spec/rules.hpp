@@ -17,6 +17,9 @@ namespace ringfeed::spec {
 inline constexpr std::int64_t max_samples = 0xffff'ffff;
 inline constexpr int max_world_size = 1 << 20;
 inline constexpr std::int64_t max_batch_size = 1 << 20;
+/// The most arrays in one dataset, and the most axes of one. A batch adds the indices, and an axis.
+inline constexpr std::size_t max_arrays = 7;
+inline constexpr std::size_t max_array_axes = 7;
 /// The most bytes in the name of a job or a loader.
 inline constexpr std::size_t max_name_bytes = 512;
 

@@ -11,7 +11,8 @@
 
 namespace ringfeed {
 
-BOOST_DESCRIBE_ENUM(DType, uint8, int64, float32, float64)
+BOOST_DESCRIBE_ENUM(DType, uint8, int64, float32, float64, boolean, int8, int16, int32, uint16, uint32, uint64, float16,
+                    complex64, complex128)
 BOOST_DESCRIBE_ENUM(Interpolation, nearest, bilinear, bicubic)
 BOOST_DESCRIBE_ENUM(PaddingMode, constant, edge, reflect, symmetric)
 BOOST_DESCRIBE_ENUM(OnError, raise, skip)
@@ -32,6 +33,8 @@ BOOST_DESCRIBE_STRUCT(normalize, (), (mean, std))
 
 BOOST_DESCRIBE_STRUCT(ImageFolder, (), (root, transform, apply_exif_orientation))
 BOOST_DESCRIBE_STRUCT(Images, (), (paths, labels, transform, apply_exif_orientation))
+BOOST_DESCRIBE_STRUCT(Arrays, (), (paths, dtype))
+BOOST_DESCRIBE_STRUCT(Patches, (), (paths, shape, stride, origins, dtype))
 BOOST_DESCRIBE_STRUCT(Named, (), (name))
 BOOST_DESCRIBE_STRUCT(Indices, (), (size, labels, fingerprint))
 BOOST_DESCRIBE_STRUCT(Concat, (), (datasets))

@@ -84,7 +84,8 @@ class Checker {
 
   void operator()(const to_dtype& step) {
     name_ = "to_dtype";
-    support(step.dtype != DType::int64, "dtype must be uint8, float32 or float64");
+    support(step.dtype == DType::uint8 || step.dtype == DType::float32 || step.dtype == DType::float64,
+            "dtype must be uint8, float32 or float64");
     const Values floats = step.scale ? Values::floats_to_1 : Values::floats_to_255;
     if (step.dtype == DType::uint8) {
       support(values_ == Values::bytes || values_ == floats,

@@ -56,6 +56,7 @@ struct Prepare {
   spec::Batching batching;
   int augmentation_rank = 0;  ///< Keeps the augmentations of ranks apart when nothing is dealt.
   OnError on_error = OnError::raise;
+  bool cache = true;
 };
 struct Prepared {
   Blob dataset;  ///< The same bytes, in the one copy that all ranks on the node keep.

@@ -67,6 +67,7 @@ Assembly::Assembly(std::shared_ptr<const Course> course, std::int64_t step) : co
         static_cast<std::size_t>(first - draws_.indices.begin()),
         [&](std::int64_t index, spec::Random random) { type_ = course_->source->type_of(index, random); });
     stamps_.resize(work());
+    for (const auto index : draws_.indices) course_->source->claim(index, &claims_);
   } catch (const std::exception&) {
     type_.clear();
     record_failure(0);

@@ -62,6 +62,7 @@ class Assembly {
   sources::SampleType type_;
   std::int64_t typed_by_ = 0;  // The index of the sample that gave the type.
   std::vector<sources::FileStamp> stamps_;
+  sources::Claims claims_;
   std::atomic<std::uint32_t> skipped_ = 0;
 
   // The first bad sample is reported, whichever worker failed first.

@@ -54,14 +54,14 @@ std::shared_ptr<const OpenDataset> Tenant::open(const wire::Prepare& request) {
   const auto make = [&] {
     auto dataset = spec::deserialize<Dataset>(request.dataset.bytes());
     if (spec::any_part(dataset, reads_paths)) require_owner();
-    const auto source = resources_.library.open(std::move(dataset));
+    const auto source = resources_.library.open(std::move(dataset), request.cache);
     if (source->size() > spec::max_samples) {
       throw ArgumentError(
           fmt::format("the dataset has {} samples, and the limit is {}.", source->size(), spec::max_samples));
     }
     return std::make_shared<const OpenDataset>(OpenDataset{request.dataset, source, count_classes(source->labels())});
   };
-  return resources_.datasets.get(fmt::format("{} {}", peer_.uid, request.dataset.fingerprint()), make,
+  return resources_.datasets.get(fmt::format("{} {} {}", peer_.uid, request.cache, request.dataset.fingerprint()), make,
                                  [](const OpenDataset& old) { return old.source->is_current(); });
 }
 
@@ -120,6 +120,7 @@ wire::Met Tenant::conclude(std::span<const wire::Offer> offers, int own_rank) co
 }
 
 wire::Started Tenant::answer(const wire::Start& request) {
+  resources_.library.recheck_files();
   if (feed_ && feed_->has_failed()) drop_ring();
   auto run = feed_ && request.step == 0 ? feed_->adopt(setup().name_of(request.key)) : std::nullopt;
   if (!run) {

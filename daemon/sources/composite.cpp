@@ -49,6 +49,7 @@ class Composite : public Source {
 
   bool has_data(std::int64_t index) const override { return ask(&Source::has_data, index); }
   std::string name_of(std::int64_t index) const override { return ask(&Source::name_of, index); }
+  void claim(std::int64_t index, Claims* claims) const override { ask(&Source::claim, index, claims); }
   SampleType type_of(std::int64_t index, spec::Random random) const override {
     return ask(&Source::type_of, index, random);
   }

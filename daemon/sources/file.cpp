@@ -42,6 +42,11 @@ FileStamp stamp_of(const struct stat& status) {
   throw DataError(cause);
 }
 
+int open_to_read(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would hold this worker for ever.
+  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
 }  // namespace
 
 FileStamp FileStamp::of(const std::string& path) {
@@ -51,29 +56,48 @@ FileStamp FileStamp::of(const std::string& path) {
 
 bool FileStamp::vouches_for(const std::string& path) const { return settled && *this == of(path); }
 
-FileContent::FileContent(const std::string& path) {
-  // Without O_NONBLOCK, opening a named pipe would hold this worker for ever.
-  const int fd = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  if (fd < 0) fail();
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&fd, [](const int* open) { ::close(*open); });
+File::File(const std::string& path) : File(open_to_read(path)) {}
 
+std::optional<File> File::open_if_present(const std::string& path) {
+  const int fd = open_to_read(path);
+  if (fd < 0 && errno == ENOENT) return {};
+  return File(fd);
+}
+
+File::File(int fd) : fd_(fd) {
+  if (fd < 0) fail();
+  closer_ = {nullptr, [fd](void*) { ::close(fd); }};
   struct stat status{};
   if (::fstat(fd, &status) != 0) fail();
   if (!S_ISREG(status.st_mode)) throw DataError("it is not a regular file");
-  if (status.st_size > max_file_bytes) {
-    throw DataError(fmt::format("it has {} bytes, and the limit is {}", status.st_size, max_file_bytes));
-  }
   stamp_ = stamp_of(status);
+}
 
+std::size_t File::read_some(std::uint64_t offset, std::span<std::byte> out) const {
   // pread, not mmap: a mapped file that someone truncates raises SIGBUS, which would end the daemon.
-  const auto expected = static_cast<std::size_t>(status.st_size);
-  buffer_ = std::make_unique_for_overwrite<std::byte[]>(expected);
-  while (size_ < expected) {
-    const auto got = ::pread(fd, &buffer_[size_], expected - size_, static_cast<off_t>(size_));
+  std::size_t done = 0;
+  while (done < out.size()) {
+    const auto got = ::pread(fd_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
     if (got == 0) break;
     if (got < 0 && errno != EINTR) fail();
-    if (got > 0) size_ += static_cast<std::size_t>(got);
+    if (got > 0) done += static_cast<std::size_t>(got);
   }
+  return done;
+}
+
+void File::read(std::uint64_t offset, std::span<std::byte> out) const {
+  if (read_some(offset, out) == out.size()) return;
+  throw DataError(fmt::format("it is cut short: it should reach to byte {}", offset + out.size()));
+}
+
+FileContent::FileContent(const std::string& path) {
+  const File file(path);
+  stamp_ = file.stamp();
+  if (stamp_.size > max_file_bytes) {
+    throw DataError(fmt::format("it has {} bytes, and the limit is {}", stamp_.size, max_file_bytes));
+  }
+  buffer_ = std::make_unique_for_overwrite<std::byte[]>(file.size());
+  size_ = file.read_some(0, {buffer_.get(), file.size()});
 }
 
 }  // namespace ringfeed::sources

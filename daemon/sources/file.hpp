@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -25,6 +26,29 @@ struct FileStamp {
   bool settled = false;
 
   bool operator==(const FileStamp&) const = default;
+};
+
+/// An open regular file. Its calls throw a DataError that gives the cause, without the path.
+class File {
+ public:
+  explicit File(const std::string& path);
+  /// Empty if there is no such file.
+  static std::optional<File> open_if_present(const std::string& path);
+
+  const FileStamp& stamp() const { return stamp_; }
+  std::uint64_t size() const { return static_cast<std::uint64_t>(stamp_.size); }
+
+  /// Fills `out`, or as much of it as the file reaches, and returns that number of bytes.
+  std::size_t read_some(std::uint64_t offset, std::span<std::byte> out) const;
+  /// Fills all of `out`.
+  void read(std::uint64_t offset, std::span<std::byte> out) const;
+
+ private:
+  explicit File(int fd);
+
+  std::shared_ptr<void> closer_;
+  int fd_;
+  FileStamp stamp_;
 };
 
 /// The whole content of a regular file.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "ringfeed/error.hpp"
+#include "sources/array_sources.hpp"
 #include "sources/composite.hpp"
 #include "sources/image_files.hpp"
 #include "sources/indices.hpp"
@@ -15,7 +16,7 @@ namespace ringfeed::sources {
 Library::Library(std::map<std::string, Dataset> named, std::int64_t max_pixels, cache::Cache& cache)
     : named_(std::move(named)), max_pixels_(max_pixels), cache_(cache) {}
 
-std::shared_ptr<const Source> Library::open(Dataset dataset) {
+std::shared_ptr<const Source> Library::open(Dataset dataset, bool keep) {
   spec::validate(dataset);
   const auto pipeline = [&](const auto& images) {
     return image::Pipeline(images.transform, {images.apply_exif_orientation, max_pixels_});
@@ -23,7 +24,7 @@ std::shared_ptr<const Source> Library::open(Dataset dataset) {
   const auto open_all = [&](std::vector<Dataset>& datasets) {
     std::vector<std::shared_ptr<const Source>> parts;
     parts.reserve(datasets.size());
-    for (auto& part : datasets) parts.push_back(open(std::move(part)));
+    for (auto& part : datasets) parts.push_back(open(std::move(part), keep));
     return parts;
   };
   return std::visit(
@@ -32,12 +33,14 @@ std::shared_ptr<const Source> Library::open(Dataset dataset) {
                          FileIndex index{{.paths = std::move(images.paths), .labels = std::move(images.labels)}};
                          return image_files(std::make_shared<FileIndex>(std::move(index)), pipeline(images));
                        },
+                       [&](Arrays& arrays) { return array_rows(arrays, chunks_, keep); },
+                       [&](Patches& patches) { return array_patches(std::move(patches), chunks_, keep); },
                        [&](Indices& indices) { return bare_indices(std::move(indices)); },
                        [&](Concat& concat) { return composite(open_all(concat.datasets), {}); },
                        [&](Subset& subset) { return composite(open_all(subset.datasets), std::move(subset.indices)); },
                        [&](Named& named) {
                          if (const auto found = named_.find(named.name); found != named_.end())
-                           return open(found->second);
+                           return open(found->second, keep);
                          std::vector<std::string> names;
                          names.reserve(named_.size());
                          for (const auto& item : named_) names.push_back(item.first);

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "ringfeed/dtype.hpp"
@@ -27,6 +29,9 @@ struct FieldType {
 
 using SampleType = std::vector<FieldType>;
 
+/// Keeps what is decoded for one sample at hand for the others that need it.
+using Claims = std::unordered_set<std::shared_ptr<const void>>;
+
 /// A dataset, as the engine reads it. It never changes, and any number of threads may use it at once.
 /// A sample that cannot be read is a DataError that gives the cause, for the caller to put behind `name_of`.
 class Source {
@@ -46,6 +51,8 @@ class Source {
   /// False for a sample that the trainer fetches itself. Reading it writes nothing.
   virtual bool has_data(std::int64_t /*index*/) const { return true; }
   virtual std::string name_of(std::int64_t index) const = 0;
+  /// Announces a `read` that is to come while `claims` lives. Decodes nothing.
+  virtual void claim(std::int64_t /*index*/, Claims* /*claims*/) const {}
   /// What `read` would give with the same arguments.
   virtual SampleType type_of(std::int64_t index, spec::Random random) const = 0;
   /// Writes one sample to `out`, a span per field. A sample that is not of type `type` is a DataError.

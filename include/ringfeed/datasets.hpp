@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "ringfeed/dtype.hpp"
 #include "ringfeed/transforms.hpp"
 
 namespace ringfeed {
@@ -24,6 +26,21 @@ struct Images {
   bool apply_exif_orientation = false;
 };
 
+/// The rows of .npy files, IDX files, or Zarr or N5 arrays. A sample has one field per path.
+struct Arrays {
+  std::vector<std::string> paths;
+  std::vector<std::optional<DType>> dtype;  ///< What to convert to: one for all paths, or one for each.
+};
+
+/// The same box from each of several arrays. A sample has one field per path.
+struct Patches {
+  std::vector<std::string> paths;
+  std::vector<std::int64_t> shape;          ///< Covers the trailing axes. Those before them are taken whole.
+  std::vector<std::int64_t> stride;         ///< Of a C-ordered grid that ends flush with each edge. Default: `shape`.
+  std::vector<std::int64_t> origins;        ///< In place of a grid: each patch's first corner, one after the other.
+  std::vector<std::optional<DType>> dtype;  ///< As for Arrays.
+};
+
 /// A dataset declared in the daemon's config file.
 struct Named {
   std::string name;
@@ -38,7 +55,7 @@ struct Indices {
 
 struct Concat;
 struct Subset;
-using Dataset = std::variant<ImageFolder, Images, Named, Indices, Concat, Subset>;
+using Dataset = std::variant<ImageFolder, Images, Arrays, Patches, Named, Indices, Concat, Subset>;
 
 /// Datasets laid end to end.
 struct Concat {

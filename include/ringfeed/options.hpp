@@ -52,6 +52,7 @@ struct Options {
   std::optional<std::uint64_t> default_seed;
   bool even = true;  ///< Pad the last step so that all ranks get equally many batches. False: each sample once.
   OnError on_error = OnError::raise;
+  bool cache = true;  ///< False: the daemon keeps nothing decoded of this dataset beyond the batches in flight.
   /// The longest wait for other ranks or for a batch. Default: 10 minutes for ranks, and no limit for a batch.
   std::optional<Seconds> timeout;
   ClientOptions client;

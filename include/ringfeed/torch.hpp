@@ -20,6 +20,26 @@ inline at::ScalarType to_scalar_type(DType dtype) {
       return at::kFloat;
     case DType::float64:
       return at::kDouble;
+    case DType::boolean:
+      return at::kBool;
+    case DType::int8:
+      return at::kChar;
+    case DType::int16:
+      return at::kShort;
+    case DType::int32:
+      return at::kInt;
+    case DType::uint16:
+      return at::kUInt16;
+    case DType::uint32:
+      return at::kUInt32;
+    case DType::uint64:
+      return at::kUInt64;
+    case DType::float16:
+      return at::kHalf;
+    case DType::complex64:
+      return at::kComplexFloat;
+    case DType::complex128:
+      return at::kComplexDouble;
   }
   throw std::logic_error("unknown dtype");
 }

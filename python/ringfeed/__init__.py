@@ -1,5 +1,6 @@
 """A data loader for PyTorch that runs as one daemon per node."""
 
+from ringfeed._arrays import Arrays, Patches
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, DaemonError, DataError, Error, RankError, UnsupportedError
 from ringfeed._loader import DataLoader
@@ -7,6 +8,7 @@ from ringfeed._samplers import Balanced, Bucketed, Grouped, Weighted
 
 __all__ = [
     "ArgumentError",
+    "Arrays",
     "Balanced",
     "Bucketed",
     "DaemonError",
@@ -17,6 +19,7 @@ __all__ = [
     "ImageFolder",
     "Images",
     "Named",
+    "Patches",
     "RankError",
     "UnsupportedError",
     "Weighted",

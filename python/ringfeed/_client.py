@@ -29,6 +29,7 @@ class Settings:
     seed: int | None
     default_seed: int | None
     even: bool
+    cache: bool
 
 
 def _is_on_device(values: object) -> bool:

@@ -17,6 +17,7 @@ class Options:
     seed: int | None
     default_seed: int | None
     even: bool
+    cache: bool
     def __init__(
         self,
         dataset: object,

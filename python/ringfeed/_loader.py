@@ -118,6 +118,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             seed=None if seed is None else integer("seed", seed, bits=65) % 2**64,
             default_seed=_draw_seed(generator or getattr(sampler, "generator", None)) if seed is None else None,
             even=bool(even),
+            cache=bool(cache),
         )
         self._client = Client(dataset, order, settings, on_error, timeout)
         self._deliver = Delivery.choose(return_indices, pin_memory, device)

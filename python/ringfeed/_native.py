@@ -11,6 +11,7 @@ from torch.utils.data import ConcatDataset, Subset, TensorDataset
 
 from ringfeed import _transforms
 from ringfeed._arguments import integers
+from ringfeed._arrays import Arrays, Patches
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, UnsupportedError
 from ringfeed._rows import Chosen, Indices, Joined, Rows, Table
@@ -83,6 +84,8 @@ class Describer:
             paths = self._pack(id(dataset), dataset.paths, _pack_paths)
             labels = integers("Images: labels", dataset.targets).tobytes()
             return _images(paths, labels, dataset.transform, dataset.apply_exif_orientation)
+        if type(dataset) in (Arrays, Patches):
+            return dict(dataset._describe())
         if type(dataset) is Named:
             return {"named": dataset.name}
         vision = sys.modules.get("torchvision.datasets")
@@ -97,8 +100,8 @@ class Describer:
             return _images(paths, labels, dataset.transform, False)
         raise UnsupportedError(
             f"The daemon cannot run a dataset of type {type(dataset).__qualname__}. It runs torchvision's ImageFolder "
-            "and ImageNet, ringfeed's ImageFolder, Images and Named, and torch's TensorDataset, Subset and "
-            "ConcatDataset, but no subclass of them."
+            "and ImageNet, ringfeed's ImageFolder, Images, Arrays, Patches and Named, and torch's TensorDataset, "
+            "Subset and ConcatDataset, but no subclass of them."
         )
 
     def _pack(

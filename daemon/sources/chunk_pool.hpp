@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "cache/cache.hpp"
+#include "cache/shared.hpp"
+
+namespace ringfeed::sources {
+
+class ChunkTable;
+
+/// What all open arrays share. Every member is safe on any thread.
+struct ChunkPool {
+  cache::Cache& cache;
+  cache::Shared<ChunkTable> tables;
+  /// Goes up when an epoch starts or a dataset is opened. A file is checked for changes once in a round, on first use.
+  std::atomic<std::uint64_t> round = 1;
+  /// The size of the chunks that batches in flight have claimed.
+  std::atomic<std::size_t> claimed_bytes = 0;
+};
+
+}  // namespace ringfeed::sources
