@@ -41,6 +41,25 @@ void for_each_chunk(const ChunkTable& table, const Box& box, Visit visit) {
                  [&](const Coords& place) { visit(dot(layout.axes, place, table.strides), place); });
 }
 
+/// A patch has thousands of runs of a few dozen bytes, where a call to memcpy would cost more than the copying.
+[[gnu::always_inline]] inline void copy_run(const std::byte* from, std::byte* to, std::size_t bytes) {
+  const auto copy_ends = [&](std::size_t size) {
+    std::memcpy(to, from, size);
+    std::memcpy(to + bytes - size, from + bytes - size, size);
+  };
+  if (bytes > 64 || bytes < 4) {
+    std::memcpy(to, from, bytes);
+  } else if (bytes >= 32) {
+    copy_ends(32);
+  } else if (bytes >= 16) {
+    copy_ends(16);
+  } else if (bytes >= 8) {
+    copy_ends(8);
+  } else {
+    copy_ends(4);
+  }
+}
+
 /// Copies what the chunk at `place` has of the box.
 void copy_part(const Layout& layout, const Chunk& chunk, const Coords& place, const Box& box, DType dtype,
                std::byte* out) {
@@ -61,6 +80,17 @@ void copy_part(const Layout& layout, const Chunk& chunk, const Coords& place, co
   const auto convert = converter(layout.dtype, dtype);
   if (!chunk.data.bytes.empty()) {
     const auto* in = chunk.data.bytes.data() + skipped * from_size;
+    if (dtype == layout.dtype) {
+      // The CPU's own prefetching gives up at the gap between two planes of a chunk.
+      const auto plane = axes < 3 ? 0 : chunk.strides[axes - 3] * from_size;
+      const auto* last = &chunk.data.bytes.back();
+      return for_each_run(axes, extent, chunk.strides, strides,
+                          [=](std::int64_t from, std::int64_t to, std::int64_t count) {
+                            const auto* run = in + from * from_size;
+                            __builtin_prefetch(run + std::min(plane, last - run));
+                            copy_run(run, out + to * to_size, static_cast<std::size_t>(count * to_size));
+                          });
+    }
     return for_each_run(axes, extent, chunk.strides, strides,
                         [=](std::int64_t from, std::int64_t to, std::int64_t count) {
                           convert(in + from * from_size, out + to * to_size, count);

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <map>
 #include <random>
 #include <string>
+#include <thread>
 
 #include "../support/checks.hpp"
 #include "../support/scratch.hpp"
@@ -59,26 +61,29 @@ std::vector<Files> stores() {
   };
 }
 
-/// The bytes of the first two rows, unless they are huge.
-std::string read_rows(const Files& files) {
-  const Scratch scratch;
-  for (const auto& [name, content] : files) scratch.write(name, content);
+/// The bytes of a sample, unless it is huge.
+std::string read_sample(const sources::Source& source, std::int64_t index) {
+  const spec::Random random(0, 0, spec::Purpose::augmentation, 0, 0);
+  const auto type = source.type_of(index, random);
+  if (type[0].bytes() > 1 << 16) return {};
+  std::vector<char> sample(type[0].bytes());
+  const std::array out{std::as_writable_bytes(std::span(sample))};
+  sources::Claims claims;
+  source.claim(index, &claims);
+  source.read(index, random, type, out);
+  return {sample.begin(), sample.end()};
+}
+
+/// The first and the last row.
+std::string read_rows(const Scratch& scratch, const Files& files) {
+  for (const auto& [name, content] : files) {
+    std::filesystem::remove(scratch.path(name));  // Overwriting would wait for the disk.
+    scratch.write(name, content);
+  }
   cache::Cache cache(1 << 16);
   sources::Library library({}, 0, cache);
   const auto source = library.open(Arrays{.paths = {scratch.path("x")}});
-  const spec::Random random(0, 0, spec::Purpose::augmentation, 0, 0);
-  const auto type = source->type_of(0, random);
-  if (type[0].bytes() > 1 << 16) return {};
-  std::string rows;
-  sources::Claims claims;
-  for (std::int64_t index = 0; index < std::min<std::int64_t>(source->size(), 2); ++index) {
-    std::vector<char> row(type[0].bytes());
-    const auto out = std::as_writable_bytes(std::span(row));
-    source->claim(index, &claims);
-    source->read(index, random, type, std::span<const std::span<std::byte>>(&out, 1));
-    rows.append(row.begin(), row.end());
-  }
-  return rows;
+  return read_sample(*source, 0) + read_sample(*source, source->size() - 1);
 }
 
 void mutate(std::string& content, std::mt19937& random) {
@@ -91,25 +96,47 @@ void mutate(std::string& content, std::mt19937& random) {
 }
 
 TEST(ArrayFiles, EveryFormatGivesTheSameRows) {
-  for (const auto& files : stores()) EXPECT_EQ(read_rows(files), values) << files.begin()->second;
+  for (const auto& files : stores()) EXPECT_EQ(read_rows(Scratch(), files), values) << files.begin()->second;
 }
 
 TEST(ArrayFiles, DamageGivesRowsOrAnErrorThatNamesTheFile) {
   std::mt19937 random(1);
   for (const auto& files : stores()) {
+    const Scratch scratch;
     int refused = 0;
-    for (int round = 0; round < 200; ++round) {
+    for (int round = 0; round < 600; ++round) {
       auto damaged = files;
       mutate(std::next(damaged.begin(), round % std::ssize(damaged))->second, random);
       try {
-        read_rows(damaged);
+        read_rows(scratch, damaged);
       } catch (const Error& error) {
         EXPECT_TRUE(std::string_view(error.what()).find("/x") != std::string_view::npos) << error.what();
         ++refused;
       }
     }
-    EXPECT_GT(refused, 50) << files.begin()->second;
+    EXPECT_GT(refused, 150) << files.begin()->second;
   }
+}
+
+TEST(Patches, ThreadsShareChunksWhileTheCacheEvictsThemAndEpochsStart) {
+  const Scratch scratch;
+  scratch.write(".zarray", R"({"zarr_format":2,"shape":[26],"chunks":[2],"dtype":"|u1","order":"C"})");
+  const std::string letters = "abcdefghijklmnopqrstuvwxyz";
+  for (std::size_t chunk = 0; chunk < 13; ++chunk) scratch.write(std::to_string(chunk), letters.substr(2 * chunk, 2));
+  cache::Cache cache(4000);
+  sources::Library library({}, 0, cache);
+  const auto source = library.open(Patches{.paths = {scratch.root()}, .shape = {5}, .stride = {1}});
+  ASSERT_EQ(source->size(), 22);
+
+  const auto work = [&](unsigned seed) {
+    std::mt19937 random(seed);
+    for (int round = 0; round < 500; ++round) {
+      const auto index = random() % 22;
+      if (index == 0) library.recheck_files();
+      EXPECT_EQ(read_sample(*source, static_cast<std::int64_t>(index)), letters.substr(index, 5));
+    }
+  };
+  const std::array threads{std::jthread(work, 1), std::jthread(work, 2), std::jthread(work, 3)};
 }
 
 TEST(Cache, TheLeastRecentlyKeptGoFirst) {
