@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import digits
+import patches
 import photos
 import turnaround
 from harness import compare, own_daemon
@@ -19,6 +20,7 @@ def run_photos(arguments: argparse.Namespace) -> None:
 WORKLOADS: dict[str, Callable[[argparse.Namespace], None]] = {
     "photos": run_photos,
     "mnist": lambda arguments: digits.run(arguments.rounds),
+    "patches": lambda arguments: patches.run(arguments.rounds, arguments.epochs),
     "turnaround": lambda arguments: turnaround.run(arguments.rounds),
 }
 

@@ -29,6 +29,11 @@ wire::Witness witness(const std::string& directory) {
   return {directory, status.st_dev, status.st_ino};
 }
 
+/// An array that is written anew gets a new inode, which its directory does not.
+wire::Witness witness_above(const fs::path& array) {
+  return witness((array.has_filename() ? array : array.parent_path()).parent_path());
+}
+
 }  // namespace
 
 void describe_dataset(Dataset dataset, wire::Prepare& request) {
@@ -45,6 +50,8 @@ void describe_dataset(Dataset dataset, wire::Prepare& request) {
     if (const auto* folder = std::get_if<ImageFolder>(&part)) witnesses.push_back(witness(folder->root));
     if (const auto* images = std::get_if<Images>(&part)) witness_first(images->paths);
     if (const auto* shards = std::get_if<Shards>(&part)) witness_first(shards->pattern);
+    if (const auto* arrays = std::get_if<Arrays>(&part)) witnesses.push_back(witness_above(arrays->paths.front()));
+    if (const auto* patches = std::get_if<Patches>(&part)) witnesses.push_back(witness_above(patches->paths.front()));
     return witnesses.size() == max_witnesses;
   });
   request.dataset = wire::Blob::copy_of(spec::serialize(dataset));

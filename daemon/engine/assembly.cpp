@@ -68,6 +68,7 @@ Assembly::Assembly(std::shared_ptr<const Course> course, std::int64_t step) : co
       ++skipped_;
     }
     stamps_.resize(work());
+    for (const auto index : draws_.indices) course_->source->claim(index, &claims_);
   } catch (const std::exception&) {
     type_.clear();
     record_failure(0);

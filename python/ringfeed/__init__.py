@@ -1,5 +1,6 @@
 """A data loader for PyTorch that runs as one daemon per node."""
 
+from ringfeed._arrays import Arrays, Patches
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, DaemonError, DataError, Error, RankError, UnsupportedError
 from ringfeed._loader import DataLoader
@@ -8,6 +9,7 @@ from ringfeed._shards import Shards
 
 __all__ = [
     "ArgumentError",
+    "Arrays",
     "Balanced",
     "Bucketed",
     "DaemonError",
@@ -18,6 +20,7 @@ __all__ = [
     "ImageFolder",
     "Images",
     "Named",
+    "Patches",
     "RankError",
     "Shards",
     "UnsupportedError",

@@ -11,6 +11,7 @@ from torch.utils.data import ConcatDataset, Subset, TensorDataset
 
 from ringfeed import _transforms
 from ringfeed._arguments import integers
+from ringfeed._arrays import Arrays, Patches
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, UnsupportedError
 from ringfeed._pixels import describe_pixels, holds_pixels
@@ -85,6 +86,8 @@ class Describer:
             paths = self._pack(id(dataset), dataset.paths, _pack_paths)
             labels = integers("Images: labels", dataset.targets).tobytes()
             return _images(paths, labels, dataset.transform, dataset.apply_exif_orientation)
+        if type(dataset) in (Arrays, Patches):
+            return dict(dataset._describe())
         if type(dataset) is Named:
             return {"named": dataset.name}
         if type(dataset) is Shards:
@@ -99,8 +102,8 @@ class Describer:
             return _images(paths, labels, _torchvision_transform(dataset), False)
         raise UnsupportedError(
             f"The daemon cannot run a dataset of type {type(dataset).__qualname__}. It runs torchvision's ImageFolder, "
-            "ImageNet, MNIST, FashionMNIST, KMNIST, CIFAR10 and CIFAR100, ringfeed's ImageFolder, Images, Shards and "
-            "Named, and torch's TensorDataset, Subset and ConcatDataset, but no subclass of them."
+            "ImageNet, MNIST, FashionMNIST, KMNIST, CIFAR10 and CIFAR100, ringfeed's ImageFolder, Images, Shards, "
+            "Arrays, Patches and Named, and torch's TensorDataset, Subset and ConcatDataset, but no subclass of them."
         )
 
     def _pack(
