@@ -21,9 +21,4 @@ void Cache::keep(const std::string& key, std::shared_ptr<const void> object, std
   bytes_ += bytes;
 }
 
-std::size_t Cache::bytes() const {
-  const std::scoped_lock lock(mutex_);
-  return bytes_;
-}
-
 }  // namespace ringfeed::cache

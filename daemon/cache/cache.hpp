@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <list>
 #include <memory>
@@ -21,7 +22,7 @@ class Cache {
   void keep(const std::string& key, std::shared_ptr<const void> object, std::size_t bytes);
 
   std::size_t budget() const { return budget_; }
-  std::size_t bytes() const;
+  std::size_t bytes() const { return bytes_; }
 
  private:
   struct Item {
@@ -32,10 +33,10 @@ class Cache {
 
   const std::size_t budget_;
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::list<Item> items_;                                                   // The oldest first.
   std::unordered_map<std::string_view, std::list<Item>::iterator> by_key_;  // The keys lie in the items.
-  std::size_t bytes_ = 0;
+  std::atomic<std::size_t> bytes_ = 0;
 };
 
 }  // namespace ringfeed::cache

@@ -173,7 +173,8 @@ void Array::trace(const Box& box, Provenance& provenance) const {
 
 void Array::claim(const Box& box, Claims& claims) const {
   const auto& chunks = *latest_;
-  if (chunks.needs_claims)
+  // In a cache that is filling up, even arrays that would each fit push one another out.
+  if (chunks.needs_claims || pool_.cache.bytes() > pool_.cache.budget() / 2)
     for_each_chunk(chunks, box, [&](std::int64_t number, const Coords&) { chunks.claim(number, claims); });
 }
 

@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
+#include <string>
 #include <utility>
+
+#include "ringfeed/error.hpp"
 
 namespace ringfeed::sources {
 namespace {
@@ -38,7 +42,8 @@ struct ChunkTable::Cell : std::enable_shared_from_this<Cell> {
 
   std::mutex mutex;  // Held while decoding.
   std::shared_ptr<const Chunk> chunk;
-  std::uint64_t round = 0;  // In which the chunk was last known to match its file.
+  std::optional<std::string> failure;  // Kept for the round, or every sample would decode a damaged chunk again.
+  std::uint64_t round = 0;             // In which the chunk was last known to match its file.
 };
 
 /// Shared by all batches that need the cell, so that it counts once.
@@ -86,7 +91,9 @@ bool ChunkTable::confirm(Cell& cell) const {
 }
 
 void ChunkTable::keep(const std::shared_ptr<Cell>& cell) const {
-  if (keep_) pool_.cache.keep(fmt::format("{}", fmt::ptr(cell.get())), cell, cell_bytes + cell->chunk->data.capacity);
+  if (keep_)
+    pool_.cache.keep(fmt::format("{}", fmt::ptr(cell.get())), cell,
+                     cell_bytes + (cell->chunk ? cell->chunk->data.capacity : 0));
 }
 
 std::shared_ptr<const Chunk> ChunkTable::get(std::int64_t number, bool wait) const {
@@ -94,14 +101,26 @@ std::shared_ptr<const Chunk> ChunkTable::get(std::int64_t number, bool wait) con
   const auto lock = wait ? std::unique_lock(found->mutex) : std::unique_lock(found->mutex, std::try_to_lock);
   if (!lock) return nullptr;
   if (!confirm(*found)) {
-    found->chunk.reset();
-    // The round comes first: one that begins during the read must check the file again.
-    found->round = pool_.round;
-    found->chunk =
-        std::make_shared<const Chunk>(load_chunk(layout, number, [&](std::int64_t index) { return get(index); }));
-    keep(found);
+    if (!found->failure || found->round != pool_.round) load(found);
+    if (found->failure) throw DataError(*found->failure);
   }
   return found->chunk;
+}
+
+void ChunkTable::load(const std::shared_ptr<Cell>& cell) const {
+  cell->chunk.reset();
+  cell->failure.reset();
+  // The round comes first: one that begins during the read must check the file again.
+  cell->round = pool_.round;
+  try {
+    auto chunk = load_chunk(layout, cell->number, [&](std::int64_t index) { return get(index); });
+    // A plain file may be written through a memory map, which need not change its times. So each round reads it anew.
+    chunk.stamp.settled &= layout.format != Layout::Format::flat || !layout.codecs.empty();
+    cell->chunk = std::make_shared<const Chunk>(std::move(chunk));
+  } catch (const DataError& error) {
+    cell->failure = error.what();
+  }
+  keep(cell);
 }
 
 FileStamp ChunkTable::stamp(std::int64_t number) const {
@@ -114,8 +133,8 @@ void ChunkTable::claim(std::int64_t number, Claims& claims) const {
   if (layout.sharding && number >= 0) claim(index_of(layout, number), claims);
   const auto bytes = cell_bytes + (number < 0 ? index_bytes(layout) : layout.bytes_in(layout.chunk));
   // Without a claim, an array of one chunk would be decoded whole for every sample.
-  const bool affordable =
-      pool_.claimed_bytes < std::max(pool_.cache.budget(), min_claim_budget) || volume(layout.axes, layout.grid()) == 1;
+  const auto allowance = volume(layout.axes, layout.grid()) == 1 ? max_chunk_bytes : 0;
+  const bool affordable = pool_.claimed_bytes < std::max(pool_.cache.budget(), min_claim_budget) + allowance;
 
   const auto found = cell(number);
   std::unique_lock lock(stripe_of(number).mutex);

@@ -52,6 +52,8 @@ class ChunkTable : public std::enable_shared_from_this<ChunkTable> {
   FileStamp stamp_now(std::int64_t number) const;
   /// Whether the cell, which must be locked, holds a chunk that is good for this round.
   bool confirm(Cell& cell) const;
+  /// Gives the cell, which must be locked, a chunk or a failure.
+  void load(const std::shared_ptr<Cell>& cell) const;
   void keep(const std::shared_ptr<Cell>& cell) const;
 
   ChunkPool& pool_;

@@ -46,6 +46,9 @@ class ShardImages : public ImageSource {
   struct Latest {
     std::mutex mutex;
     std::shared_ptr<const Shard> shard;
+    // Why the file with this stamp has no index. Otherwise every sample would read a damaged shard through.
+    FileStamp failed;
+    std::string failure;
   };
 
   /// The shard's number, and the sample's within it.
@@ -57,10 +60,15 @@ class ShardImages : public ImageSource {
   std::shared_ptr<const Shard> index_for(std::size_t number, const File& tar) const {
     Latest& latest = latest_[number];
     const std::scoped_lock lock(latest.mutex);
-    if (latest.shard->stamp != tar.stamp()) {
-      latest.shard = std::make_shared<const Shard>(index_shard(latest.shard->path));
+    if (latest.shard->stamp == tar.stamp()) return latest.shard;
+    if (latest.failed.settled && latest.failed == tar.stamp()) throw DataError(latest.failure);
+    try {
+      return latest.shard = std::make_shared<const Shard>(index_shard(latest.shard->path));
+    } catch (const DataError& error) {
+      latest.failed = tar.stamp();
+      latest.failure = error.what();
+      throw;
     }
-    return latest.shard;
   }
 
   Stored load(std::int64_t index) const override {

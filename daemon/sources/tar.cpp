@@ -125,8 +125,10 @@ void for_each_member(const File& tar, const std::function<void(const TarMember&)
     const auto damaged = [at] { return DataError(fmt::format("the header at byte {} is damaged", at)); };
     const auto header = read_at(tar, at, block_bytes);
     if (std::ssize(header) == block_bytes && is_blank(header)) {
-      // Two blank blocks end an archive. One alone is a lost header, with samples behind it.
-      if (!is_blank(read_at(tar, at + block_bytes, block_bytes))) throw damaged();
+      // Blank blocks end an archive. Anything behind them is samples that a hole would otherwise hide.
+      for (auto rest = at; rest < tar.stamp().size; rest += max_text_bytes) {
+        if (!is_blank(read_at(tar, rest, max_text_bytes))) throw damaged();
+      }
       return;
     }
     if (!is_header(header)) {
