@@ -32,16 +32,16 @@ def choose_pixels() -> tuple[NDArray[np.uint8], str]:
     return np.random.default_rng(0).integers(0, 256, (EPOCH_SIZE, 28, 28), np.uint8), "generated"
 
 
-def as_mnist(pixels: NDArray[np.uint8]) -> Any:
+def write_idx(pixels: NDArray[np.uint8], root: str) -> list[Path]:
+    """Lays the files out as torchvision expects them, and returns those of the training set."""
     labels = (np.arange(len(pixels)) % 10).astype(np.uint8)
-    with tempfile.TemporaryDirectory() as root:
-        raw = Path(root, "MNIST", "raw")
-        raw.mkdir(parents=True)
-        for split in ("train", "t10k"):
-            for name, array in (("images-idx3", pixels), ("labels-idx1", labels)):
-                header = struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape)
-                (raw / f"{split}-{name}-ubyte").write_bytes(header + array.tobytes())
-        return MNIST(root, transform=transforms.Compose([transforms.ToTensor(), transforms.Normalize(MEAN, STD)]))
+    raw = Path(root, "MNIST", "raw")
+    raw.mkdir(parents=True)
+    for split in ("train", "t10k"):
+        for name, array in (("images-idx3", pixels), ("labels-idx1", labels)):
+            header = struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape)
+            (raw / f"{split}-{name}-ubyte").write_bytes(header + array.tobytes())
+    return sorted(raw.glob("train-*"))
 
 
 @contextlib.contextmanager
@@ -60,10 +60,21 @@ def peer(data: Dataset[Any], workers: int) -> Contender:
 def run(rounds: int) -> None:
     """A turn is one epoch, which already takes a DataLoader seconds."""
     pixels, origin = choose_pixels()
-    mnist = as_mnist(pixels)
-    tensors = TensorDataset((mnist.data[:, None] / 255 - MEAN) / STD, mnist.targets)
-    for form, data in (("a TensorDataset of floats", tensors), ("torchvision's, with ToTensor and Normalize", mnist)):
-        title = f"MNIST as {form}, batch {BATCH_SIZE}, shuffled\n{EPOCH_SIZE:,} images an epoch: {origin}"
-        ours = Contender("ringfeed", partial(opened, data))
-        compare(Workload(title, "img/s", ours, [peer(data, 0), peer(data, CORES)]), rounds, epochs=1)
-        print()
+    with tempfile.TemporaryDirectory() as root:
+        files = write_idx(pixels, root)
+        mnist = MNIST(root, transform=transforms.Compose([transforms.ToTensor(), transforms.Normalize(MEAN, STD)]))
+        floats = TensorDataset((mnist.data[:, None] / 255 - MEAN) / STD, mnist.targets)
+        forms: list[tuple[str, Dataset[Any], Dataset[Any]]] = [
+            ("a TensorDataset of floats", floats, floats),
+            (
+                "IDX files, beside a TensorDataset of their bytes",
+                ringfeed.Arrays(*files),
+                TensorDataset(mnist.data, mnist.targets),
+            ),
+            ("torchvision's, with ToTensor and Normalize", mnist, mnist),
+        ]
+        for form, ours, theirs in forms:
+            title = f"MNIST as {form}, batch {BATCH_SIZE}, shuffled\n{EPOCH_SIZE:,} images an epoch: {origin}"
+            peers = [peer(theirs, 0), peer(theirs, CORES)]
+            compare(Workload(title, "img/s", Contender("ringfeed", partial(opened, ours)), peers), rounds, epochs=1)
+            print()

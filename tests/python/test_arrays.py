@@ -205,3 +205,13 @@ def test_a_shard_with_a_wrong_checksum_is_an_error_and_so_is_a_deleted_array(tmp
         shutil.rmtree(tmp_path / "array")
         with pytest.raises(DataError, match="No such file"):
             epoch(loader)
+
+
+def test_writes_through_a_memory_map_show_in_the_next_epoch(tmp_path):
+    mapped = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.int32, (8, 2))
+    mapped[:] = 0
+    settle(tmp_path / "a.npy")
+    loader = DataLoader(Arrays(tmp_path / "a.npy"), 4)
+    for value in range(1, 5):
+        mapped[:] = value
+        assert torch.cat([rows for (rows,) in loader]).unique().tolist() == [value]

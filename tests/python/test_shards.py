@@ -182,3 +182,12 @@ def test_webdatasets_own_sample_matches_tarfile_and_pillow(test_data):
     assert torch.equal(images, torch.stack([v2.functional.pil_to_tensor(one) for one in pictures]))
     with pytest.raises(ringfeed.DataError, match="gzip -dc"):
         ringfeed.Shards(path.with_suffix(".tgz"))
+
+
+def test_a_hole_in_a_tar_is_not_taken_for_its_end(tmp_path):
+    path = write_tar(tmp_path / "a.tar", pairs(range(30)), format=tarfile.USTAR_FORMAT)
+    with path.open("r+b") as file:
+        file.seek(8192)
+        file.write(bytes(4096))
+    with pytest.raises(ringfeed.DataError, match="byte 8192 is damaged"):
+        labels_in(path)
