@@ -49,8 +49,8 @@ void check(const Shards& shards) {
 void check(const RawImages& images) {
   require(images.channels == 1 || images.channels == 3, "RawImages: channels must be 1 or 3, not {}.", images.channels);
   const auto [shorter, longer] = std::minmax(images.height, images.width);
-  require(shorter >= 1 && longer <= kMaxImageSide, "RawImages: height and width must be from 1 to {}, not {} and {}.",
-          kMaxImageSide, images.height, images.width);
+  require(shorter >= 1 && longer <= max_image_side, "RawImages: height and width must be from 1 to {}, not {} and {}.",
+          max_image_side, images.height, images.width);
   const auto each = static_cast<std::size_t>(images.channels) * images.height * images.width;
   require(images.pixels.size() % each == 0 && images.pixels.size() / each == images.labels.size(),
           "RawImages: got {} bytes of pixels for {} labels, and an image takes {}.", images.pixels.size(),

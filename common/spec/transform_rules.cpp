@@ -57,7 +57,7 @@ class Checker {
     bool pads = step.pad_if_needed && !fits(step.size);
     for (const int side : step.padding) {
       support(side >= 0, "negative padding is not supported");
-      require(side <= kMaxImageSide, "padding is absurdly large");
+      require(side <= max_image_side, "padding is absurdly large");
       pads = pads || side > 0;
     }
     if (pads && step.padding_mode == PaddingMode::constant) {
@@ -126,7 +126,7 @@ class Checker {
   void check(Size size) const {
     const auto [shorter, longer] = std::minmax<std::int64_t>({size.height, width_of(size)});
     require(shorter > 0, fmt::format("size must be positive, not {}", shorter));
-    require(longer <= kMaxImageSide && shorter * longer <= kMaxImagePixels,
+    require(longer <= max_image_side && shorter * longer <= max_image_pixels,
             fmt::format("a size of {} x {} is absurdly large", size.height, width_of(size)));
   }
 

@@ -8,8 +8,8 @@
 namespace ringfeed::spec {
 
 /// The longest side and the most pixels that an image may have at any step.
-inline constexpr int kMaxImageSide = 1 << 24;
-inline constexpr std::int64_t kMaxImagePixels = 178'956'970;
+inline constexpr int max_image_side = 1 << 24;
+inline constexpr std::int64_t max_image_pixels = 178'956'970;
 
 /// Throws ArgumentError for a bad argument or order of steps, and UnsupportedError for a list that the daemon
 /// cannot run faithfully. The message begins with the step's name.

@@ -9,12 +9,12 @@
 namespace ringfeed::image {
 namespace {
 
-constexpr std::size_t kFileHeaderBytes = 14;
-constexpr std::size_t kCoreHeaderBytes = 12;
-constexpr std::size_t kInfoHeaderBytes = 40;
+constexpr std::size_t file_header_bytes = 14;
+constexpr std::size_t core_header_bytes = 12;
+constexpr std::size_t info_header_bytes = 40;
 
-using Masks = std::array<std::uint32_t, kChannels>;
-constexpr Masks kBlueGreenRedBytes{0xff0000, 0xff00, 0xff};
+using Masks = std::array<std::uint32_t, channel_count>;
+constexpr Masks blue_green_red_bytes{0xff0000, 0xff00, 0xff};
 
 enum class Compression : std::uint32_t { none, rle8, rle4, bit_fields };
 
@@ -64,21 +64,21 @@ std::string expand_runs(Bytes codes, Extent extent, std::size_t bits) {
 class BmpDecoder final : public Decoder {
  public:
   explicit BmpDecoder(Bytes file) {
-    const Bytes header = part(file, kFileHeaderBytes, number(file, kFileHeaderBytes, 4));
+    const Bytes header = part(file, file_header_bytes, number(file, file_header_bytes, 4));
     read_header(header);
-    std::size_t end = kFileHeaderBytes + header.size();
+    std::size_t end = file_header_bytes + header.size();
     const std::size_t offset = number(file, 10, 4);
     // Some writers leave the offset of the pixels at zero, or forget the palette in it.
     const bool offset_unusable = offset == 0 || offset == end;
     if (bits_ <= 8) {
-      const bool core = header.size() == kCoreHeaderBytes;
+      const bool core = header.size() == core_header_bytes;
       const std::size_t colours = core ? 0 : number(header, 32, 4);
       entry_bytes_ = core ? 3 : 4;
       palette_ = file.substr(end, (colours > 0 ? colours : std::size_t{1} << bits_) * entry_bytes_);
       end += palette_.size();
     } else if (compression_ == Compression::bit_fields) {
-      read_masks(part(file, kFileHeaderBytes + kInfoHeaderBytes, 12));
-      if (header.size() == kInfoHeaderBytes) end += 12;
+      read_masks(part(file, file_header_bytes + info_header_bytes, 12));
+      if (header.size() == info_header_bytes) end += 12;
     }
     data_ = file.substr(std::min(offset_unusable ? end : offset, file.size()));
   }
@@ -96,20 +96,20 @@ class BmpDecoder final : public Decoder {
   bool run_length_coded() const { return compression_ == Compression::rle8 || compression_ == Compression::rle4; }
 
   void read_header(Bytes header) {
-    if (header.size() == kCoreHeaderBytes) {
+    if (header.size() == core_header_bytes) {
       extent_ = checked_extent(number(header, 6, 2), number(header, 4, 2));
       bits_ = number(header, 10, 2);
     } else {
-      constexpr std::array<std::size_t, 6> kSizes{kInfoHeaderBytes, 52, 56, 64, 108, 124};
-      if (std::ranges::count(kSizes, header.size()) == 0) refuse("header size", header.size());
+      constexpr std::array<std::size_t, 6> header_sizes{info_header_bytes, 52, 56, 64, 108, 124};
+      if (std::ranges::count(header_sizes, header.size()) == 0) refuse("header size", header.size());
       const std::int64_t height = static_cast<std::int32_t>(number(header, 8, 4));
       top_down_ = height < 0;
       extent_ = checked_extent(std::abs(height), number(header, 4, 4));
       bits_ = number(header, 14, 2);
       compression_ = Compression{number(header, 16, 4)};
     }
-    constexpr std::array<std::size_t, 6> kDepths{1, 4, 8, 16, 24, 32};
-    if (std::ranges::count(kDepths, bits_) == 0) refuse("bit depth", bits_);
+    constexpr std::array<std::size_t, 6> known_depths{1, 4, 8, 16, 24, 32};
+    if (std::ranges::count(known_depths, bits_) == 0) refuse("bit depth", bits_);
     const Compression fitting = bits_ > 8    ? Compression::bit_fields
                                 : bits_ == 8 ? Compression::rle8
                                 : bits_ == 4 ? Compression::rle4
@@ -122,7 +122,7 @@ class BmpDecoder final : public Decoder {
 
   void read_masks(Bytes fields) {
     if (fields.find_first_not_of('\0') == Bytes::npos) return;
-    for (std::size_t c = 0; c < kChannels; ++c) {
+    for (std::size_t c = 0; c < channel_count; ++c) {
       masks_[c] = number(fields, 4 * c, 4);
       if (masks_[c] == 0) refuse("colour mask", 0);
     }
@@ -138,17 +138,17 @@ class BmpDecoder final : public Decoder {
   }
 
   void convert_row(Bytes row, std::size_t bits, std::size_t begin, std::size_t end, std::uint8_t* out) const {
-    const bool plain = bits >= 24 && masks_ == kBlueGreenRedBytes;
-    for (std::size_t x = begin; x < end; ++x, out += kPixelBytes) {
+    const bool plain = bits >= 24 && masks_ == blue_green_red_bytes;
+    for (std::size_t x = begin; x < end; ++x, out += pixel_bytes) {
       if (plain) {
-        std::reverse_copy(&row[x * bits / 8], &row[x * bits / 8] + kChannels, out);
+        std::reverse_copy(&row[x * bits / 8], &row[x * bits / 8] + channel_count, out);
       } else if (bits <= 8) {
         const std::size_t entry = unpack(row, x, bits) * entry_bytes_;
-        const char* colour = entry + kChannels <= palette_.size() ? &palette_[entry] : "\0\0\0";
-        std::reverse_copy(colour, colour + kChannels, out);
+        const char* colour = entry + channel_count <= palette_.size() ? &palette_[entry] : "\0\0\0";
+        std::reverse_copy(colour, colour + channel_count, out);
       } else {
         const std::uint64_t value = unpack(row, x, bits);
-        for (std::size_t c = 0; c < kChannels; ++c) out[c] = (value & masks_[c]) * 255 / masks_[c];
+        for (std::size_t c = 0; c < channel_count; ++c) out[c] = (value & masks_[c]) * 255 / masks_[c];
       }
     }
   }
@@ -157,7 +157,7 @@ class BmpDecoder final : public Decoder {
   bool top_down_ = false;
   std::size_t bits_ = 0;
   Compression compression_ = Compression::none;
-  Masks masks_ = kBlueGreenRedBytes;
+  Masks masks_ = blue_green_red_bytes;
   Bytes palette_;  ///< Blue first.
   std::size_t entry_bytes_ = 0;
   Bytes data_;

@@ -14,7 +14,7 @@ struct Format {
   std::unique_ptr<Decoder> (*open)(Bytes) = nullptr;  ///< Null for a format that is only named in the error.
 };
 
-constexpr Format kFormats[] = {
+constexpr Format known_formats[] = {
     {"JPEG", 0, "\xff\xd8\xff", open_jpeg},
     {"PNG", 0, "\x89PNG\r\n\x1a\n", open_png},
     {"WebP", 8, "WEBP", open_webp},
@@ -33,14 +33,14 @@ constexpr Format kFormats[] = {
 };
 
 std::unique_ptr<Decoder> open_by_signature(Bytes file) {
-  constexpr std::string_view kRead = "ringfeed reads JPEG, PNG, WebP and BMP";
+  constexpr std::string_view read_formats = "ringfeed reads JPEG, PNG, WebP and BMP";
   if (file.empty()) throw DataError("the file is empty");
-  for (const Format& format : kFormats) {
+  for (const Format& format : known_formats) {
     if (file.size() < format.offset || !file.substr(format.offset).starts_with(format.signature)) continue;
-    if (!format.open) throw DataError(fmt::format("the file's format is {}; {}", format.name, kRead));
+    if (!format.open) throw DataError(fmt::format("the file's format is {}; {}", format.name, read_formats));
     return format.open(file);
   }
-  throw DataError(fmt::format("the file's format is unknown; {}", kRead));
+  throw DataError(fmt::format("the file's format is unknown; {}", read_formats));
 }
 
 class PlanesDecoder : public Decoder {

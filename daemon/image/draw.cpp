@@ -73,7 +73,7 @@ class Drawer {
                       size.height, size.width, height, width));
     }
     Padding padding{step.padding_mode};
-    for (std::size_t c = 0; c < kChannels; ++c) {
+    for (std::size_t c = 0; c < channel_count; ++c) {
       padding.fill[c] = static_cast<std::uint8_t>(std::clamp(step.fill[c % step.fill.size()], 0.0, 255.0));
     }
     geometry_.pad(checked_sides(height + 2 * rows_short, width + 2 * columns_short), side(1) + rows_short,
@@ -132,7 +132,7 @@ class Drawer {
     // work; torch never does.
     const bool as_pillow =
         interpolation == Interpolation::bicubic && !on_tensor_ && from.height - to.height > 2 * (from.width - to.width);
-    const bool too_large = std::int64_t{from.height} * to.width > spec::kMaxImagePixels;
+    const bool too_large = std::int64_t{from.height} * to.width > spec::max_image_pixels;
     if (from.height > to.height && (as_pillow || too_large)) geometry_.resize({to.height, from.width}, interpolation);
     geometry_.resize(to, interpolation);
   }

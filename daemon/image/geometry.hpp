@@ -31,7 +31,7 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-using Colour = std::array<std::uint8_t, kChannels>;
+using Colour = std::array<std::uint8_t, channel_count>;
 
 struct Padding {
   PaddingMode mode = PaddingMode::constant;

@@ -28,9 +28,9 @@ void throw_at_end_of_file(j_common_ptr info, int /*level*/) {
 
 // Each scan costs a pass over the image but only a few bytes, so a small file could hold a worker for hours.
 void limit_scans(j_common_ptr info) {
-  constexpr int kMaxScans = 1000;
-  if (reinterpret_cast<j_decompress_ptr>(info)->input_scan_number > kMaxScans) {
-    throw DataError(fmt::format("cannot decode this JPEG: it has more than {} scans", kMaxScans));
+  constexpr int max_scans = 1000;
+  if (reinterpret_cast<j_decompress_ptr>(info)->input_scan_number > max_scans) {
+    throw DataError(fmt::format("cannot decode this JPEG: it has more than {} scans", max_scans));
   }
 }
 
@@ -39,7 +39,7 @@ void cmyk_to_rgb(Pixels pixels) {
   for (int y = 0; y < pixels.extent.height; ++y) {
     for (int x = 0; x < pixels.extent.width; ++x) {
       std::uint8_t* pixel = pixels.at(y, x);
-      for (std::size_t c = 0; c < kChannels; ++c) pixel[c] = (pixel[c] * pixel[3] + 127) / 255;
+      for (std::size_t c = 0; c < channel_count; ++c) pixel[c] = (pixel[c] * pixel[3] + 127) / 255;
     }
   }
 }
@@ -64,11 +64,11 @@ class JpegDecoder final : public Decoder {
 
   Metadata metadata() const override {
     using namespace std::string_view_literals;
-    constexpr Bytes kExif = "Exif\0\0"sv;
+    constexpr Bytes exif_prefix = "Exif\0\0"sv;
     Metadata found;
     for (const auto* marker = info_.marker_list; marker; marker = marker->next) {
       const Bytes data = as_bytes(marker->data, marker->data_length);
-      if (data.starts_with(kExif)) found.exif += data.substr(kExif.size());
+      if (data.starts_with(exif_prefix)) found.exif += data.substr(exif_prefix.size());
       if (data.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = data;
     }
     return found;

@@ -7,20 +7,20 @@ namespace {
 
 /// EXIF is a small TIFF file, and the orientation is an entry of its first directory.
 std::optional<std::uint32_t> from_exif(Bytes tiff) {
-  constexpr Bytes kPrefix("Exif\0\0", 6);
-  constexpr std::uint32_t kOrientationTag = 0x112;
-  constexpr std::uint32_t kLongType = 4;
-  constexpr std::size_t kEntryBytes = 12;
+  constexpr Bytes prefix("Exif\0\0", 6);
+  constexpr std::uint32_t orientation_tag = 0x112;
+  constexpr std::uint32_t long_type = 4;
+  constexpr std::size_t entry_bytes = 12;
 
-  while (tiff.starts_with(kPrefix)) tiff.remove_prefix(kPrefix.size());
+  while (tiff.starts_with(prefix)) tiff.remove_prefix(prefix.size());
   if (tiff.size() < 8 || !(tiff.starts_with("II") || tiff.starts_with("MM"))) return std::nullopt;
   const std::endian order = tiff[0] == 'I' ? std::endian::little : std::endian::big;
   std::size_t at = number(tiff, 4, 4, order);
   if (at + 2 > tiff.size()) return std::nullopt;
   std::uint32_t entries = number(tiff, at, 2, order);
-  for (at += 2; entries > 0 && at + kEntryBytes <= tiff.size(); --entries, at += kEntryBytes) {
-    if (number(tiff, at, 2, order) != kOrientationTag) continue;
-    return number(tiff, at + 8, number(tiff, at + 2, 2, order) == kLongType ? 4 : 2, order);
+  for (at += 2; entries > 0 && at + entry_bytes <= tiff.size(); --entries, at += entry_bytes) {
+    if (number(tiff, at, 2, order) != orientation_tag) continue;
+    return number(tiff, at + 8, number(tiff, at + 2, 2, order) == long_type ? 4 : 2, order);
   }
   return std::nullopt;
 }

@@ -17,8 +17,8 @@ namespace ringfeed::image {
 
 struct DecodeOptions {
   bool apply_exif_orientation = false;
-  std::int64_t max_pixels = spec::kMaxImagePixels;  ///< Where Pillow, too, refuses an image.
-  int channels = 3;                                 ///< Of the result. With 1, only the input's first channel is used.
+  std::int64_t max_pixels = spec::max_image_pixels;  ///< Where Pillow, too, refuses an image.
+  int channels = 3;                                  ///< Of the result. With 1, only the input's first channel is used.
 };
 
 /// An image file's bytes, or pixels.

@@ -10,9 +10,9 @@ namespace ringfeed::image {
 
 Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_pixels) {
   if (height <= 0 || width <= 0) throw DataError(fmt::format("an image of {} x {} pixels is empty", height, width));
-  if (std::max(height, width) > spec::kMaxImageSide || height * width > max_pixels) {
+  if (std::max(height, width) > spec::max_image_side || height * width > max_pixels) {
     throw DataError(fmt::format("an image of {} x {} pixels is too large: the limits are {} in all and {} a side",
-                                height, width, max_pixels, spec::kMaxImageSide));
+                                height, width, max_pixels, spec::max_image_side));
   }
   return {static_cast<int>(height), static_cast<int>(width)};
 }
@@ -20,7 +20,7 @@ Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_
 void Pixels::set_row(int y, const PlanarRow& row) const {
   const auto [red, green, blue] = row;
   std::uint8_t* pixel = at(y);
-  for (int x = 0, width = extent.width; x < width; ++x, pixel += kPixelBytes) {
+  for (int x = 0, width = extent.width; x < width; ++x, pixel += pixel_bytes) {
     pixel[0] = red[x];
     pixel[1] = green[x];
     pixel[2] = blue[x];
@@ -29,13 +29,13 @@ void Pixels::set_row(int y, const PlanarRow& row) const {
 }
 
 Pixels Scratch::pixels(Extent extent) {
-  const std::size_t stride = extent.width * kPixelBytes;
-  return {array<std::uint8_t>((extent.height + 1) * stride + 16 * kPixelBytes), stride, extent};
+  const std::size_t stride = extent.width * pixel_bytes;
+  return {array<std::uint8_t>((extent.height + 1) * stride + 16 * pixel_bytes), stride, extent};
 }
 
 void Scratch::trim() {
-  constexpr std::size_t kKept = std::size_t{16} << 20;
-  if (capacity_ > kKept) *this = {};
+  constexpr std::size_t kept_bytes = std::size_t{16} << 20;
+  if (capacity_ > kept_bytes) *this = {};
 }
 
 void* Scratch::reserve(std::size_t bytes) {

@@ -10,14 +10,14 @@
 
 namespace ringfeed::image {
 
-inline constexpr std::size_t kChannels = 3;
-inline constexpr std::size_t kPixelBytes = 4;  ///< Red, green, blue and a byte without meaning.
+inline constexpr std::size_t channel_count = 3;
+inline constexpr std::size_t pixel_bytes = 4;  ///< Red, green, blue and a byte without meaning.
 
 /// Throws DataError if an image of this size is empty or too large to hold.
-Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_pixels = spec::kMaxImagePixels);
+Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_pixels = spec::max_image_pixels);
 
 /// One row, channel by channel.
-using PlanarRow = std::array<const std::uint8_t*, kChannels>;
+using PlanarRow = std::array<const std::uint8_t*, channel_count>;
 
 /// A view of pixels. Filters read past the end of a row, so one more row and 16 pixels lie readable behind the last.
 struct Pixels {
@@ -25,7 +25,7 @@ struct Pixels {
   std::size_t stride = 0;
   Extent extent;
 
-  std::uint8_t* at(int y, int x = 0) const { return data + y * stride + x * kPixelBytes; }
+  std::uint8_t* at(int y, int x = 0) const { return data + y * stride + x * pixel_bytes; }
   Pixels crop(Box box) const { return {at(box.top, box.left), stride, box.extent}; }
   void set_row(int y, const PlanarRow& row) const;
 };

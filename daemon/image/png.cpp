@@ -20,7 +20,7 @@ class PngDecoder final : public Decoder {
   explicit PngDecoder(Bytes file) : chunks_(png_chunks(file)) {
     if (!context_) throw std::bad_alloc();
     if (chunks_.empty()) throw_truncated();
-    unread_ = {file.substr(0, kPngSignatureBytes), chunks_.front().whole};
+    unread_ = {file.substr(0, png_signature_bytes), chunks_.front().whole};
     check(spng_set_png_stream(context_.get(), read, &unread_));
     check(spng_get_ihdr(context_.get(), &header_));
   }
@@ -36,8 +36,8 @@ class PngDecoder final : public Decoder {
       if (chunk.type == "IDAT") compressed += chunk.data.size();
       if (chunk.type == "IDAT" || palette) unread_.push_back(chunk.whole);
     }
-    constexpr std::uint64_t kBestDeflateRatio = 1032;
-    if (compressed * kBestDeflateRatio * 8 < std::uint64_t{header_.height} * header_.width * header_.bit_depth) {
+    constexpr std::uint64_t best_deflate_ratio = 1032;
+    if (compressed * best_deflate_ratio * 8 < std::uint64_t{header_.height} * header_.width * header_.bit_depth) {
       throw_truncated();
     }
 

@@ -55,13 +55,13 @@ std::string from_raw_profile(Bytes profile) {
 }  // namespace
 
 std::vector<PngChunk> png_chunks(Bytes file) {
-  constexpr std::size_t kFraming = 12;
+  constexpr std::size_t framing = 12;
   std::vector<PngChunk> chunks;
-  for (Bytes rest = file.substr(kPngSignatureBytes); rest.size() >= kFraming;) {
+  for (Bytes rest = file.substr(png_signature_bytes); rest.size() >= framing;) {
     const std::size_t size = number(rest, 0, 4, std::endian::big);
-    if (size > rest.size() - kFraming || rest.substr(4, 4) == "IEND") break;
-    chunks.push_back({rest.substr(4, 4), rest.substr(8, size), rest.substr(0, size + kFraming)});
-    rest.remove_prefix(size + kFraming);
+    if (size > rest.size() - framing || rest.substr(4, 4) == "IEND") break;
+    chunks.push_back({rest.substr(4, 4), rest.substr(8, size), rest.substr(0, size + framing)});
+    rest.remove_prefix(size + framing);
   }
   return chunks;
 }

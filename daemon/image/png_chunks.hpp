@@ -7,7 +7,7 @@
 
 namespace ringfeed::image {
 
-inline constexpr std::size_t kPngSignatureBytes = 8;
+inline constexpr std::size_t png_signature_bytes = 8;
 
 struct PngChunk {
   Bytes type;

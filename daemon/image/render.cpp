@@ -55,12 +55,12 @@ std::vector<Pass> plan_passes(const Geometry& geometry) {
 void copy_pixels(Pixels source, const Pass& pass, Scratch& scratch, const RowSink& sink) {
   const std::size_t width = pass.columns.first.size();
   const int* const columns = pass.columns.first.data();
-  auto* const out = scratch.array<std::uint8_t>(kChannels * width);
+  auto* const out = scratch.array<std::uint8_t>(channel_count * width);
   for (int y = 0; const int row : pass.rows.first) {
     for (std::size_t x = 0; x < width; ++x) {
-      const bool filled = row == Taps::kFill || columns[x] == Taps::kFill;
+      const bool filled = row == Taps::fill_place || columns[x] == Taps::fill_place;
       const std::uint8_t* pixel = filled ? pass.fill.data() : source.at(row, columns[x]);
-      for (std::size_t c = 0; c < kChannels; ++c) out[c * width + x] = pixel[c];
+      for (std::size_t c = 0; c < channel_count; ++c) out[c * width + x] = pixel[c];
     }
     sink(y++, {out, out + width, out + 2 * width});
   }
@@ -78,7 +78,7 @@ Pixels decode_transposed(Decoder& decoder, Box box, Workspace& workspace) {
   const Pixels stored = decoder.decode({box.left, box.top, {box.extent.width, box.extent.height}}, workspace.output);
   const Pixels pixels = workspace.input.pixels(box.extent);
   for (int y = 0; y < box.extent.height; ++y) {
-    for (int x = 0; x < box.extent.width; ++x) std::memcpy(pixels.at(y, x), stored.at(x, y), kPixelBytes);
+    for (int x = 0; x < box.extent.width; ++x) std::memcpy(pixels.at(y, x), stored.at(x, y), pixel_bytes);
   }
   return pixels;
 }

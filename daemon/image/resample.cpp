@@ -20,19 +20,19 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Shuffles stay within 16-byte blocks, so each block of a vector works on a pair of rows of its own.
-constexpr int kBlocks = HWY_TARGET <= HWY_AVX2 ? 2 : 1;
-constexpr std::size_t kBlockCells = 4;
-constexpr std::size_t kCells = kBlocks * kBlockCells;
-constexpr std::size_t kUnroll = 4;
+constexpr int block_count = HWY_TARGET <= HWY_AVX2 ? 2 : 1;
+constexpr std::size_t block_cells = 4;
+constexpr std::size_t cell_count = block_count * block_cells;
+constexpr std::size_t unroll_count = 4;
 
-constexpr hn::FixedTag<std::int32_t, kCells> d32;
+constexpr hn::FixedTag<std::int32_t, cell_count> d32;
 constexpr hn::Repartition<std::uint8_t, decltype(d32)> d8;
 constexpr hn::Repartition<std::int16_t, decltype(d32)> d16;
 constexpr hn::Repartition<std::int64_t, decltype(d32)> d64;
 using Cells = hn::Vec<decltype(d32)>;
 
-using BlockSources = std::array<const std::uint8_t*, kBlocks>;
-using BlockTargets = std::array<std::int32_t*, kBlocks>;
+using BlockSources = std::array<const std::uint8_t*, block_count>;
+using BlockTargets = std::array<std::int32_t*, block_count>;
 
 HWY_INLINE auto load_blocks(const BlockSources& sources, std::size_t offset) {
 #if HWY_TARGET <= HWY_AVX2
@@ -65,17 +65,17 @@ HWY_INLINE Cells weigh(V pairs, const std::int16_t* weights) {
 }
 
 /// Filters a pair of rows per block into planes of `plane` cells with `places` binary places.
-/// `kPairs` is the number of pairs of taps, or 0 for any.
-template <int kPairs>
+/// `Pairs` is the number of pairs of taps, or 0 for any.
+template <int Pairs>
 void filter_across(BlockSources even_rows, BlockSources odd_rows, const Taps& taps, int places, BlockTargets targets,
                    std::size_t plane) {
   // Puts each channel of two neighbouring pixels side by side, widened to 16 bits.
   constexpr std::uint8_t z = 0x80;
-  alignas(16) static constexpr std::uint8_t kPairUp[2][16] = {{0, z, 4, z, 1, z, 5, z, 2, z, 6, z, z, z, z, z},
+  alignas(16) static constexpr std::uint8_t pair_up[2][16] = {{0, z, 4, z, 1, z, 5, z, 2, z, 6, z, z, z, z, z},
                                                               {8, z, 12, z, 9, z, 13, z, 10, z, 14, z, z, z, z, z}};
-  const auto first_two = hn::LoadDup128(d8, kPairUp[0]);
-  const auto last_two = hn::LoadDup128(d8, kPairUp[1]);
-  const int pairs = kPairs > 0 ? kPairs : (taps.longest + 1) / 2;
+  const auto first_two = hn::LoadDup128(d8, pair_up[0]);
+  const auto last_two = hn::LoadDup128(d8, pair_up[1]);
+  const int pairs = Pairs > 0 ? Pairs : (taps.longest + 1) / 2;
   const int shift = taps.weight_bits - places;
   const Cells half = hn::Set(d32, 1 << (shift - 1));
   const auto white = hn::Set(d16, static_cast<std::int16_t>(255 << places));
@@ -84,10 +84,10 @@ void filter_across(BlockSources even_rows, BlockSources odd_rows, const Taps& ta
   const auto filter_pixel = [&](std::size_t wanted) __attribute__((always_inline)) {
     const std::size_t x = std::min(wanted, last);
     const std::int16_t* weights = taps.weights(x);
-    std::size_t offset = taps.first[x] * kPixelBytes;
+    std::size_t offset = taps.first[x] * pixel_bytes;
     Cells even = half;
     Cells odd = half;
-    for (int pair = 0; pair < pairs; pair += 2, offset += 4 * kPixelBytes, weights += 4) {
+    for (int pair = 0; pair < pairs; pair += 2, offset += 4 * pixel_bytes, weights += 4) {
       const auto even_pixels = load_blocks(even_rows, offset);
       const auto odd_pixels = load_blocks(odd_rows, offset);
       even = hn::Add(even, weigh(hn::TableLookupBytesOr0(even_pixels, first_two), weights));
@@ -103,7 +103,7 @@ void filter_across(BlockSources even_rows, BlockSources odd_rows, const Taps& ta
     store_blocks(hn::BitCast(d32, hn::Clamp(hn::BitCast(d16, cells), hn::Zero(d16), white)), targets, offset);
   };
 
-  for (std::size_t x = 0; x < plane; x += kBlockCells) {
+  for (std::size_t x = 0; x < plane; x += block_cells) {
     const Cells a = filter_pixel(x);
     const Cells b = filter_pixel(x + 1);
     const Cells c = filter_pixel(x + 2);
@@ -130,7 +130,7 @@ struct Ring {
 void filter_down(Ring ring, int first_pair, int end_pair, const std::int16_t* weights, int shift, std::uint8_t* out) {
   const hn::Rebind<std::uint8_t, decltype(d32)> narrow;
   const Cells half = hn::Set(d32, 1 << (shift - 1));
-  for (std::size_t x = 0; x < ring.length; x += kUnroll * kCells) {
+  for (std::size_t x = 0; x < ring.length; x += unroll_count * cell_count) {
     Cells a = half;
     Cells b = half;
     Cells c = half;
@@ -139,26 +139,26 @@ void filter_down(Ring ring, int first_pair, int end_pair, const std::int16_t* we
     for (int pair = first_pair; pair < end_pair; ++pair, two += 2) {
       const std::int32_t* cells = ring[pair] + x;
       a = hn::Add(a, weigh(hn::Load(d32, cells), two));
-      b = hn::Add(b, weigh(hn::Load(d32, cells + kCells), two));
-      c = hn::Add(c, weigh(hn::Load(d32, cells + 2 * kCells), two));
-      d = hn::Add(d, weigh(hn::Load(d32, cells + 3 * kCells), two));
+      b = hn::Add(b, weigh(hn::Load(d32, cells + cell_count), two));
+      c = hn::Add(c, weigh(hn::Load(d32, cells + 2 * cell_count), two));
+      d = hn::Add(d, weigh(hn::Load(d32, cells + 3 * cell_count), two));
     }
     hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(a, shift)), narrow, out + x);
-    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(b, shift)), narrow, out + x + kCells);
-    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(c, shift)), narrow, out + x + 2 * kCells);
-    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(d, shift)), narrow, out + x + 3 * kCells);
+    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(b, shift)), narrow, out + x + cell_count);
+    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(c, shift)), narrow, out + x + 2 * cell_count);
+    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(d, shift)), narrow, out + x + 3 * cell_count);
   }
 }
 
 void resample(Pixels source, const Taps& rows, const Taps& columns, Scratch& scratch, const RowSink& sink) {
-  const int places = std::min(6, kMaxWeightBits - rows.weight_bits);
+  const int places = std::min(6, max_weight_bits - rows.weight_bits);
   const auto across = columns.longest <= 2   ? filter_across<1>
                       : columns.longest <= 4 ? filter_across<2>
                                              : filter_across<0>;
 
-  const std::size_t plane = hwy::RoundUpTo(columns.first.size(), kBlockCells);
-  const std::size_t length = hwy::RoundUpTo(kChannels * plane, kUnroll * kCells);
-  const std::size_t slots = std::bit_ceil<std::size_t>(rows.longest / 2 + 1 + kBlocks);
+  const std::size_t plane = hwy::RoundUpTo(columns.first.size(), block_cells);
+  const std::size_t length = hwy::RoundUpTo(channel_count * plane, unroll_count * cell_count);
+  const std::size_t slots = std::bit_ceil<std::size_t>(rows.longest / 2 + 1 + block_count);
   const Ring ring{scratch.array<std::int32_t>((slots + 1) * length), slots, length};
   auto* const out = reinterpret_cast<std::uint8_t*>(ring.cells + slots * length);
 
@@ -173,7 +173,7 @@ void resample(Pixels source, const Taps& rows, const Taps& columns, Scratch& scr
       BlockSources even_rows;
       BlockSources odd_rows;
       BlockTargets targets;
-      for (int block = 0; block < kBlocks; ++block, ++next_pair) {
+      for (int block = 0; block < block_count; ++block, ++next_pair) {
         even_rows[block] = source.at(std::min(2 * next_pair, source.extent.height - 1));
         odd_rows[block] = source.at(std::min(2 * next_pair + 1, source.extent.height - 1));
         targets[block] = ring[next_pair];

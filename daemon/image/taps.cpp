@@ -12,14 +12,14 @@ Taps rebased(Taps taps) {
   int begin = std::numeric_limits<int>::max();
   int end = 0;
   for (std::size_t i = 0; i < taps.first.size(); ++i) {
-    if (taps.first[i] == Taps::kFill) continue;
+    if (taps.first[i] == Taps::fill_place) continue;
     begin = std::min(begin, taps.first[i]);
     end = std::max(end, taps.first[i] + (taps.filters() ? taps.count[i] : 1));
   }
   // Even pure fill asks for a pixel, so that a broken file is an error whatever the crop.
   taps.needed = end > 0 ? Slice{begin, end - begin} : Slice{0, 1};
   for (int& first : taps.first) {
-    if (first != Taps::kFill) first -= begin;
+    if (first != Taps::fill_place) first -= begin;
   }
   return taps;
 }
@@ -31,13 +31,13 @@ double catmull_rom(double distance) {
   return distance < 2 ? ((2.5 - 0.5 * distance) * distance - 4) * distance + 2 : 0;
 }
 
-template <double (*kernel)(double), int kRadius>
+template <double (*kernel)(double), int Radius>
 Taps filter_taps(const Axis& axis, Slice wanted) {
   const int inputs = axis.input.count;
   const double scale = static_cast<double>(inputs) / axis.length;
   // Widening the kernel along with the reduction is what antialiases.
   const double widening = std::max(scale, 1.0);
-  const double reach = kRadius * widening;
+  const double reach = Radius * widening;
   const auto centre_of = [&](int i) { return (wanted[i] + 0.5) * scale; };
   const auto nearest_edge = [&](double at) { return static_cast<int>(std::clamp<double>(at + 0.5, 0, inputs)); };
 
@@ -50,7 +50,7 @@ Taps filter_taps(const Axis& axis, Slice wanted) {
   }
   taps.longest = std::ranges::max(taps.count);
   // Weights shrink as the kernel widens. More places keep their precision, and the largest still fits 16 bits.
-  taps.weight_bits = std::min(14 + std::ilogb(widening), kMaxWeightBits);
+  taps.weight_bits = std::min(14 + std::ilogb(widening), max_weight_bits);
   taps.table.resize(taps.start_of(wanted.count));
 
   const bool flipped = axis.input.step < 0;
@@ -88,7 +88,7 @@ Taps nearest_taps(const Axis& axis, Slice wanted) {
 /// The input that shows at `position`, which may lie to either side of the input.
 int padded_input(Slice input, int position, PaddingMode mode) {
   if (position >= 0 && position < input.count) return input[position];
-  if (mode == PaddingMode::constant) return Taps::kFill;
+  if (mode == PaddingMode::constant) return Taps::fill_place;
   if (mode == PaddingMode::edge || input.count == 1) return input[std::clamp(position, 0, input.count - 1)];
   const int repeated_edge = mode == PaddingMode::symmetric ? 1 : 0;
   const int period = 2 * (input.count - 1 + repeated_edge);

@@ -8,14 +8,14 @@
 namespace ringfeed::image {
 
 /// Weights have at most this many binary places, so that a weighted sum of bytes fits 32 bits.
-inline constexpr int kMaxWeightBits = 22;
+inline constexpr int max_weight_bits = 22;
 
 /// Along one axis, the inputs that each wanted output is made of.
 struct Taps {
-  static constexpr int kFill = -1;
+  static constexpr int fill_place = -1;
 
   Slice needed;            ///< Every input that is used, in rising order.
-  std::vector<int> first;  ///< Per output: its first input, counted from the start of `needed`, or kFill.
+  std::vector<int> first;  ///< Per output: its first input, counted from the start of `needed`, or fill_place.
 
   // The rest is empty where each output is a copy of one input.
   std::vector<int> count;

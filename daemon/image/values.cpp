@@ -16,7 +16,7 @@ void look_up(const std::array<T, 256>& table, const std::uint8_t* levels, std::s
 /// Replaces each value by `function(value, channel, level)`, with `value` in the precision that torch would use.
 template <class Function>
 void ValueTable::update(Function function) {
-  for (std::size_t c = 0; c < kChannels; ++c) {
+  for (std::size_t c = 0; c < channel_count; ++c) {
     for (int level = 0; level < 256; ++level) {
       double& value = values_[c][level];
       value = dtype_ == DType::float64 ? function(value, c, level) : function(floats_[c][level], c, level);

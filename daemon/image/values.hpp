@@ -28,7 +28,7 @@ class ValueTable {
 
  private:
   template <class T>
-  using Table = std::array<std::array<T, 256>, kChannels>;
+  using Table = std::array<std::array<T, 256>, channel_count>;
 
   template <class Function>
   void update(Function function);

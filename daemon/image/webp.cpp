@@ -14,8 +14,8 @@ namespace {
 class WebpDecoder final : public Decoder {
  public:
   explicit WebpDecoder(Bytes file) {
-    constexpr std::size_t kRiffHeaderBytes = 8;
-    const Bytes riff = part(file, 0, kRiffHeaderBytes + number(file, 4, 4));
+    constexpr std::size_t riff_header_bytes = 8;
+    const Bytes riff = part(file, 0, riff_header_bytes + number(file, 4, 4));
     const WebPData data{unsigned_data(riff), riff.size()};
     demuxer_.reset(WebPDemux(&data));
     if (!demuxer_ || !WebPDemuxGetFrame(demuxer_.get(), 1, &frame_)) throw_corrupt();

@@ -63,7 +63,7 @@ void expect_crops_equal_the_whole(const std::string& file, spec::Random& random)
     const Box box{top, left, {between(random, 1, height - top), top % 3 == 0 ? 1 : between(random, 1, width - left)}};
     const Pixels crop = open_jpeg(file)->decode(box, for_crop);
     for (int y = 0; y < box.extent.height; ++y) {
-      ASSERT_EQ(std::memcmp(crop.at(y), whole.at(top + y, left), box.extent.width * kPixelBytes), 0)
+      ASSERT_EQ(std::memcmp(crop.at(y), whole.at(top + y, left), box.extent.width * pixel_bytes), 0)
           << fmt::format("{} x {} at {}, {} of {} x {}", box.extent.height, box.extent.width, top, left, height, width);
     }
   }
