@@ -4,6 +4,7 @@
 #include <string>
 
 #include "image/bytes.hpp"
+#include "image/entry_points.hpp"
 #include "image/pixels.hpp"
 #include "image/planes.hpp"
 
@@ -26,8 +27,15 @@ class Decoder {
 
   virtual Metadata metadata() const { return {}; }
 
-  /// The pixels of `box`, held in `scratch`. Neither they nor any error depend on how much else is asked for.
-  /// May be called once.
+  /// Passes through the whole file, which `decode` then need not do. Null for a file that has no entry points.
+  /// Call it before `decode`, which alone reports faults in the file.
+  virtual std::shared_ptr<const EntryPoints> learn_entry_points() { return nullptr; }
+
+  /// Lets `decode` start at its box. Points that were learned from other bytes are ignored.
+  virtual void use_entry_points(const std::shared_ptr<const EntryPoints>& /*points*/) {}
+
+  /// The pixels of `box`, held in `scratch` or by the decoder, and not to be written to. Neither they nor any error
+  /// depend on how much else is asked for. May be called once.
   virtual Pixels decode(Box box, Scratch& scratch) = 0;
 };
 

@@ -29,8 +29,7 @@ void Pixels::set_row(int y, const PlanarRow& row) const {
 }
 
 Pixels Scratch::pixels(Extent extent) {
-  const std::size_t stride = extent.width * pixel_bytes;
-  return {array<std::uint8_t>((extent.height + 1) * stride + 16 * pixel_bytes), stride, extent};
+  return {array<std::uint8_t>(Pixels::bytes_for(extent)), extent.width * pixel_bytes, extent};
 }
 
 void Scratch::trim() {

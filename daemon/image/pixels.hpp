@@ -25,6 +25,10 @@ struct Pixels {
   std::size_t stride = 0;
   Extent extent;
 
+  static std::size_t bytes_for(Extent extent) {
+    return ((extent.height + std::size_t{1}) * extent.width + 16) * pixel_bytes;
+  }
+
   std::uint8_t* at(int y, int x = 0) const { return data + y * stride + x * pixel_bytes; }
   Pixels crop(Box box) const { return {at(box.top, box.left), stride, box.extent}; }
   void set_row(int y, const PlanarRow& row) const;
