@@ -30,11 +30,11 @@ Files read_jpegs(const std::filesystem::path& folder) {
 
 void add(const char* name, const Files& files, const std::vector<Transform>& steps) {
   const auto measure = [&files, pipeline = image::Pipeline(steps, {})](benchmark::State& state) {
-    const image::Extent extent = *pipeline.fixed_extent();
-    std::vector<std::byte> out(3 * size_of(pipeline.dtype()) * extent.height * extent.width);
+    std::vector<std::byte> out(pipeline.fixed_outputs()->front().bytes());
     for (std::uint64_t position = 0; [[maybe_unused]] const auto iteration : state) {
       const spec::Random random(0, 0, spec::Purpose::augmentation, position);
-      pipeline.run(std::as_bytes(std::span(files[position++ % files.size()])), random, extent, out);
+      const auto decoder = pipeline.open(std::as_bytes(std::span(files[position++ % files.size()])));
+      pipeline.plan(*decoder, random).render(*decoder, std::array{std::span(out)});
     }
   };
   // Whole passes, so that each file counts equally.

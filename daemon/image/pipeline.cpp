@@ -11,32 +11,34 @@
 
 namespace ringfeed::image {
 
-struct Pipeline::Program {
-  /// An image with every choice made, and no pixel decoded yet.
-  struct Sample {
-    std::unique_ptr<Decoder> decoder;  ///< Null for planes.
-    bool transpose;
-    Geometry geometry;
-  };
+struct Plan::Choices {
+  const ValueTable* values;
+  bool transpose;
+  Output output;
+  std::vector<Pass> passes;  ///< None for planes that only have their values converted.
+};
 
-  Sample prepare(const Input& input, spec::Random& random) const {
-    const auto* file = std::get_if<std::span<const std::byte>>(&input);
-    auto decoder = file ? open_image(as_bytes(file->data(), file->size()), options.max_pixels) : nullptr;
-    const bool turns = decoder && options.apply_exif_orientation;
-    const auto orientation = turns ? orientation_of(decoder->metadata()) : Orientation{};
-    const Extent stored = decoder ? decoder->extent() : std::get<Planes>(input).extent;
+struct Pipeline::Program {
+  Plan plan(Extent stored, Orientation orientation, spec::Random& random) const {
     Geometry geometry(orientation.transpose ? Extent{stored.width, stored.height} : stored);
     if (orientation.flip_vertically) geometry.flip_vertically();
     if (orientation.flip_horizontally) geometry.flip_horizontally();
     draw(steps, random, geometry);
-    checked_extent(geometry.extent().height, geometry.extent().width);
-    return {std::move(decoder), orientation.transpose, std::move(geometry)};
+    const Extent extent = checked_extent(geometry.extent().height, geometry.extent().width);
+    const bool plain = !orientation.transpose && geometry.stages().empty() && geometry.view() == Window::of(stored);
+    Plan plan;
+    plan.choices_ =
+        std::make_shared<const Plan::Choices>(Plan::Choices{&values,
+                                                            orientation.transpose,
+                                                            {values.dtype(), options.channels, extent},
+                                                            plain ? std::vector<Pass>() : plan_passes(geometry)});
+    return plan;
   }
 
   std::vector<Transform> steps;
   DecodeOptions options;
   ValueTable values;
-  std::optional<Extent> fixed_extent;
+  std::optional<std::vector<Output>> fixed_outputs;
 };
 
 Pipeline::Pipeline(std::span<const Transform> steps, DecodeOptions options) {
@@ -50,51 +52,59 @@ Pipeline::Pipeline(std::span<const Transform> steps, DecodeOptions options) {
     }
   }
   try {
-    program.fixed_extent = fixed_extent_of(steps);
+    if (const auto extent = fixed_extent_of(steps)) {
+      program.fixed_outputs = std::vector{Output{program.values.dtype(), options.channels, *extent}};
+    }
   } catch (const DataError& error) {
     throw ArgumentError(fmt::format("resize: {}.", error.what()));
   }
   program_ = std::make_shared<const Program>(std::move(program));
 }
 
-DType Pipeline::dtype() const { return program_->values.dtype(); }
+const DecodeOptions& Pipeline::options() const { return program_->options; }
 
-int Pipeline::channels() const { return program_->options.channels; }
+const std::optional<std::vector<Output>>& Pipeline::fixed_outputs() const { return program_->fixed_outputs; }
 
-std::optional<Extent> Pipeline::fixed_extent() const { return program_->fixed_extent; }
-
-Extent Pipeline::measure(const Input& input, spec::Random random) const {
-  return program_->prepare(input, random).geometry.extent();
+std::unique_ptr<Decoder> Pipeline::open(std::span<const std::byte> file) const {
+  return open_image(as_bytes(file.data(), file.size()), options().max_pixels);
 }
 
-void Pipeline::run(const Input& input, spec::Random random, Extent expected, std::span<std::byte> out) const {
-  const std::size_t row_bytes = expected.width * size_of(dtype());
-  const std::size_t plane_bytes = expected.height * row_bytes;
-  const std::size_t planes = channels();
-  if (out.size() != planes * plane_bytes) throw std::logic_error("the buffer does not hold exactly one sample");
+Plan Pipeline::plan(const Decoder& decoder, spec::Random random) const {
+  const auto orientation = options().apply_exif_orientation ? orientation_of(decoder.metadata()) : Orientation{};
+  return program_->plan(decoder.extent(), orientation, random);
+}
 
-  Program::Sample sample = program_->prepare(input, random);
-  if (const Extent extent = sample.geometry.extent(); extent != expected) {
-    throw DataError(
-        fmt::format("the image comes out as {} x {} pixels where its batch has {} x {}. Add a crop, or a "
-                    "resize to both height and width",
-                    extent.height, extent.width, expected.height, expected.width));
-  }
-  if (const auto* raw = std::get_if<Planes>(&input)) {
-    // For a tiny image that only has its values converted, planning and interleaving would be most of the work.
-    if (sample.geometry.stages().empty() && sample.geometry.view() == Window::of(raw->extent)) {
-      for (std::size_t c = 0; c < planes; ++c) {
-        program_->values.convert(c, raw->plane(c), raw->plane_size(), &out[c * plane_bytes]);
-      }
-      return;
-    }
-    sample.decoder = open_planes(*raw);
-  }
-  render(*sample.decoder, sample.transpose, sample.geometry, [&](int y, const PlanarRow& row) {
-    for (std::size_t c = 0; c < planes; ++c) {
-      program_->values.convert(c, row[c], expected.width, &out[c * plane_bytes + y * row_bytes]);
+Plan Pipeline::plan(const Planes& planes, spec::Random random) const {
+  return program_->plan(planes.extent, {}, random);
+}
+
+Box Plan::box() const {
+  if (choices_->passes.empty()) return {0, 0, choices_->output.extent};
+  return stored_box(choices_->passes, choices_->transpose);
+}
+
+std::span<const Output> Plan::outputs() const { return {&choices_->output, 1}; }
+
+void Plan::render(Decoder& decoder, std::span<const std::span<std::byte>> out) const {
+  const auto& [values, transpose, output, passes] = *choices_;
+  if (out.size() != 1 || out[0].size() != output.bytes()) throw std::logic_error("the buffers do not hold one sample");
+  const std::size_t row_bytes = output.extent.width * size_of(output.dtype);
+  const std::size_t plane_bytes = output.extent.height * row_bytes;
+  const auto all = passes.empty() ? plan_passes(Geometry(output.extent)) : std::vector<Pass>();
+  image::render(decoder, transpose, passes.empty() ? all : passes, [&](int y, const PlanarRow& row) {
+    for (int c = 0; c < output.channels; ++c) {
+      values->convert(c, row[c], output.extent.width, &out[0][c * plane_bytes + y * row_bytes]);
     }
   });
+}
+
+void Plan::render(const Planes& planes, std::span<const std::span<std::byte>> out) const {
+  const auto& [values, transpose, output, passes] = *choices_;
+  // For a tiny image that only has its values converted, interleaving would be most of the work.
+  if (!passes.empty() || out.size() != 1 || out[0].size() != output.bytes()) return render(*open_planes(planes), out);
+  for (int c = 0; c < output.channels; ++c) {
+    values->convert(c, planes.plane(c), planes.plane_size(), &out[0][c * planes.plane_size() * size_of(output.dtype)]);
+  }
 }
 
 }  // namespace ringfeed::image

@@ -23,35 +23,6 @@ std::unique_ptr<Workspace, Trim> borrow_workspace() {
   return std::unique_ptr<Workspace, Trim>(&workspace);
 }
 
-/// A stage, narrowed to the part of it that is used.
-struct Pass {
-  Taps rows;
-  Taps columns;
-  Colour fill{};
-};
-
-/// Works back from the result, as each stage tells what it needs of the one before. Returns the last pass first.
-std::vector<Pass> plan_passes(const Geometry& geometry) {
-  Window wanted = geometry.view();
-  if (geometry.stages().empty()) {
-    const Window all = Window::of(wanted.extent());
-    return {{make_taps({wanted.rows}, all.rows, Padding{}), make_taps({wanted.columns}, all.columns, Padding{})}};
-  }
-  std::vector<Pass> passes;
-  for (const Stage& stage : geometry.stages() | std::views::reverse) {
-    Pass& pass = passes.emplace_back();
-    std::visit(
-        [&](const auto& method) {
-          pass.rows = make_taps(stage.rows, wanted.rows, method);
-          pass.columns = make_taps(stage.columns, wanted.columns, method);
-        },
-        stage.method);
-    if (const auto* padding = std::get_if<Padding>(&stage.method)) pass.fill = padding->fill;
-    wanted = {pass.rows.needed, pass.columns.needed};
-  }
-  return passes;
-}
-
 void copy_pixels(Pixels source, const Pass& pass, Scratch& scratch, const RowSink& sink) {
   const std::size_t width = pass.columns.first.size();
   const int* const columns = pass.columns.first.data();
@@ -85,16 +56,39 @@ Pixels decode_transposed(Decoder& decoder, Box box, Workspace& workspace) {
 
 }  // namespace
 
-void render(Decoder& decoder, bool transpose, const Geometry& geometry, const RowSink& sink) {
-  const auto workspace = borrow_workspace();
-  std::vector<Pass> passes = plan_passes(geometry);
+std::vector<Pass> plan_passes(const Geometry& geometry) {
+  Window wanted = geometry.view();
+  if (geometry.stages().empty()) {
+    const Window all = Window::of(wanted.extent());
+    return {{make_taps({wanted.rows}, all.rows, Padding{}), make_taps({wanted.columns}, all.columns, Padding{})}};
+  }
+  std::vector<Pass> passes;
+  for (const Stage& stage : geometry.stages() | std::views::reverse) {
+    Pass& pass = passes.emplace_back();
+    std::visit(
+        [&](const auto& method) {
+          pass.rows = make_taps(stage.rows, wanted.rows, method);
+          pass.columns = make_taps(stage.columns, wanted.columns, method);
+        },
+        stage.method);
+    if (const auto* padding = std::get_if<Padding>(&stage.method)) pass.fill = padding->fill;
+    wanted = {pass.rows.needed, pass.columns.needed};
+  }
+  return passes;
+}
 
-  const Slice rows = passes.back().rows.needed;
-  const Slice columns = passes.back().columns.needed;
-  const Box box{rows.first, columns.first, {rows.count, columns.count}};
+Box stored_box(std::span<const Pass> passes, bool transpose) {
+  const Slice rows = transpose ? passes.back().columns.needed : passes.back().rows.needed;
+  const Slice columns = transpose ? passes.back().rows.needed : passes.back().columns.needed;
+  return {rows.first, columns.first, {rows.count, columns.count}};
+}
+
+void render(Decoder& decoder, bool transpose, std::span<const Pass> passes, const RowSink& sink) {
+  const auto workspace = borrow_workspace();
+  const Box box = stored_box(passes, false);
   Pixels source = transpose ? decode_transposed(decoder, box, *workspace) : decoder.decode(box, workspace->input);
 
-  for (; passes.size() > 1; passes.pop_back()) {
+  for (; passes.size() > 1; passes = passes.first(passes.size() - 1)) {
     const Pass& pass = passes.back();
     const Pixels target =
         workspace->output.pixels(checked_extent(std::ssize(pass.rows.first), std::ssize(pass.columns.first)));

@@ -133,9 +133,10 @@ std::vector<T> load(Bytes file, const std::vector<Transform>& steps = {}, std::u
   // A copy of the exact size, so that the address sanitizer sees any read past the end.
   const std::vector<char> copy(file.begin(), file.end());
   const Pipeline pipeline(steps, options);
-  const Extent extent = pipeline.measure(std::as_bytes(std::span(copy)), seeded(seed));
-  std::vector<T> out(std::size_t{3} * extent.height * extent.width);
-  pipeline.run(std::as_bytes(std::span(copy)), seeded(seed), extent, std::as_writable_bytes(std::span(out)));
+  const auto decoder = pipeline.open(std::as_bytes(std::span(copy)));
+  const Plan plan = pipeline.plan(*decoder, seeded(seed));
+  std::vector<T> out(plan.outputs()[0].bytes() / sizeof(T));
+  plan.render(*decoder, std::array{std::as_writable_bytes(std::span(out))});
   return out;
 }
 

@@ -14,6 +14,11 @@ using Steps = std::vector<Transform>;
 
 const normalize normalizing{{0.5}, {0.25}};
 
+std::optional<Extent> fixed_extent(const Steps& steps) {
+  const auto outputs = Pipeline(steps, {}).fixed_outputs();
+  return outputs ? std::optional(outputs->front().extent) : std::nullopt;
+}
+
 Transform any_step(spec::Random& random) {
   const Size size{between(random, 1, 45), between(random, 1, 45)};
   const auto interpolation = static_cast<Interpolation>(random.below(3));
@@ -112,7 +117,7 @@ TEST(Transforms, StepsTogetherEqualStepsOneByOne) {
 
       const auto planes = load(bmp(picture), {step});
       ASSERT_TRUE(load(file, steps) == planes) << "trial " << trial << ", step " << steps.size();
-      picture = {Pipeline({&step, 1}, {}).fixed_extent().value_or(picture.extent), planes};
+      picture = {fixed_extent({step}).value_or(picture.extent), planes};
       for (std::size_t i = 0; i < planes.size(); ++i) picture.rgb[i] = planes[i % 3 * (planes.size() / 3) + i / 3];
     }
   }
@@ -130,10 +135,9 @@ TEST(Transforms, ValueStepsFollowTheirFormula) {
 }
 
 TEST(Transforms, TheExtentIsKnownAheadWhereTheStepsFixIt) {
-  const auto fixed = [](const Steps& steps) { return Pipeline(steps, {}).fixed_extent(); };
-  EXPECT_EQ(fixed({resize{8}, random_horizontal_flip{}}), std::nullopt);
-  EXPECT_EQ(fixed({resize{8}, center_crop{5}}), (Extent{5, 5}));
-  EXPECT_EQ(fixed({random_crop{{4, 6}}, resize{8}}), (Extent{8, 12}));
+  EXPECT_EQ(fixed_extent({resize{8}, random_horizontal_flip{}}), std::nullopt);
+  EXPECT_EQ(fixed_extent({resize{8}, center_crop{5}}), (Extent{5, 5}));
+  EXPECT_EQ(fixed_extent({random_crop{{4, 6}}, resize{8}}), (Extent{8, 12}));
 }
 
 TEST(Transforms, AnImageThatDoesNotSuitTheStepsIsADataError) {
@@ -141,8 +145,6 @@ TEST(Transforms, AnImageThatDoesNotSuitTheStepsIsADataError) {
   EXPECT_THROW(load(file, {random_crop{3}}), DataError);
   EXPECT_THROW(load(file, {resize{.size = 8, .max_size = 9}}), DataError);
   EXPECT_THROW(load(file, {resize{2000}}), DataError);
-  std::vector<std::byte> out(3);
-  EXPECT_THROW(Pipeline({}, {}).run(std::as_bytes(std::span(file)), seeded(0), {1, 1}, out), DataError);
 }
 
 /// The kind of error that the steps get and the step that it names, or nothing.
