@@ -6,12 +6,14 @@ from ringfeed._errors import ArgumentError, DaemonError, DataError, Error, RankE
 from ringfeed._loader import DataLoader
 from ringfeed._samplers import Balanced, Bucketed, Grouped, Weighted
 from ringfeed._shards import Shards
+from ringfeed._views import ChannelsLast, Views
 
 __all__ = [
     "ArgumentError",
     "Arrays",
     "Balanced",
     "Bucketed",
+    "ChannelsLast",
     "DaemonError",
     "DataError",
     "DataLoader",
@@ -24,5 +26,6 @@ __all__ = [
     "RankError",
     "Shards",
     "UnsupportedError",
+    "Views",
     "Weighted",
 ]
