@@ -35,6 +35,7 @@ Core::Core(Options options)
   set_sampler(std::exchange(options_.sampler, {}));
   described_.on_error = options_.on_error;
   described_.cache = options_.cache;
+  described_.stack = options_.stack;
   set_dataset(std::exchange(options_.dataset, {}));
 }
 
@@ -52,6 +53,10 @@ void Core::set_sampler(Sampler sampler) {
   // Of the others, which can be large, the blob is all that is needed.
   options_.sampler = supplied != nullptr || std::holds_alternative<Weighted>(sampler) ? std::move(sampler) : Sampler();
   setup_.reset();
+}
+
+void Core::set_stack(bool stack) {
+  if (std::exchange(described_.stack, stack) != stack) setup_.reset();
 }
 
 void Core::place(int rank, int world_size, std::shared_ptr<Store> store) {

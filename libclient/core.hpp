@@ -42,6 +42,7 @@ class Core {
   void place(int rank, int world_size, std::shared_ptr<Store> store);
   void set_dataset(Dataset dataset);
   void set_sampler(Sampler sampler);
+  void set_stack(bool stack);
 
   std::int64_t epoch() const { return latest_.use_count() > 1 ? latest_->key.epoch : next_epoch_; }
   void set_epoch(std::int64_t epoch);

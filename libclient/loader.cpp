@@ -73,6 +73,7 @@ State Loader::state() { return Locked(core_)->state(); }
 void Loader::load_state(const State& state) { Locked(core_)->load_state(state); }
 
 void Loader::set_sampler(Sampler sampler) { Locked(core_)->set_sampler(std::move(sampler)); }
+void Loader::set_stack(bool stack) { Locked(core_)->set_stack(stack); }
 void Loader::set_dataset(Dataset dataset) { Locked(core_)->set_dataset(std::move(dataset)); }
 
 void Loader::place(int rank, int world_size, std::shared_ptr<Store> store) {

@@ -78,7 +78,7 @@ Batch RingReader::take(std::uint32_t slot, Stats& stats) {
     wire::raise({label.failure_kind, {reinterpret_cast<const char*>(data), label.message_bytes}});
   }
 
-  Batch batch;
+  Batch batch{.seed = label.seed};
   const auto& last = label.fields.at(label.field_count - 1);
   const auto* indices = reinterpret_cast<const std::int64_t*>(data + last.offset);
   batch.indices.assign(indices, indices + last.shape[0]);
@@ -86,10 +86,13 @@ Batch RingReader::take(std::uint32_t slot, Stats& stats) {
   const bool crowded = *leases_ + reserved_slots > ring_.slots();
   bool copied = false;
   for (const auto& header : std::span(label.fields).first(label.field_count - 1)) {
-    Field field{
-        header.dtype, {header.shape.begin(), header.shape.begin() + header.axes}, {lease, data + header.offset}};
+    Field field{header.dtype,
+                {header.shape.begin(), header.shape.begin() + header.axes},
+                {lease, data + header.offset},
+                header.channels_last};
     const auto bytes = field.size() * size_of(field.dtype);
-    const bool small = bytes <= small_field_bytes * batch.size();
+    const bool is_table = label.ragged && !batch.fields.empty();
+    const bool small = is_table || bytes <= small_field_bytes * batch.size();
     if (small || crowded) field.data = copy_of(field.data.get(), bytes);
     copied |= crowded && !small;
     batch.fields.push_back(std::move(field));

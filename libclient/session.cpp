@@ -40,7 +40,8 @@ void Session::start(Cursor& cursor) {
   use(cursor.setup);
   ticket_.reset();
   const auto turn = ++starts_;
-  const auto started = link_->call<wire::Started>(wire::Start{cursor.key, cursor.step, cursor.prefetch_next_epoch});
+  const auto started =
+      link_->call<wire::Started>(wire::Start{cursor.key, cursor.step, cursor.prefetch_next_epoch, cursor.substitute});
   if (turn != starts_) return;
   if (!ring_ || ring_->id() != started.ring_id) ring_ = std::make_shared<RingReader>(started);
   run_ = started.run;
@@ -81,6 +82,15 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
       link_->check();
     }
   }
+}
+
+Batch Session::substitute(Cursor cursor, std::int64_t step, wire::Substitute which, std::optional<Seconds> timeout) {
+  cursor.step = step;
+  cursor.substitute = which;
+  cursor.prefetch_next_epoch = false;
+  cursor.ticket.reset();
+  Stats uncounted;
+  return fetch(cursor, timeout, uncounted);
 }
 
 }  // namespace ringfeed::client

@@ -19,6 +19,7 @@ struct Cursor {
   std::int64_t step = 0;
   std::int64_t end_step = 0;  ///< Of the epoch, or of the key's piece of it.
   bool prefetch_next_epoch = false;
+  std::optional<wire::Substitute> substitute;
   std::shared_ptr<const void> ticket;
 
   bool is_over() const { return step >= end_step && key.piece.last; }
@@ -41,6 +42,9 @@ class Session {
   /// Waits for the batch at `cursor` and moves past it, also when it is a DataError.
   /// It is quickest when the calls follow one cursor.
   Batch fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats);
+  /// A batch of the one sample that takes the place of one in batch `step`, which must lie in the cursor's piece.
+  /// The next `fetch` starts the ring anew.
+  Batch substitute(Cursor cursor, std::int64_t step, wire::Substitute which, std::optional<Seconds> timeout);
 
  private:
   void start(Cursor& cursor);

@@ -59,7 +59,8 @@ void bind_options(nb::module_& module) {
       .def_rw("seed", &Options::seed, optional)
       .def_rw("default_seed", &Options::default_seed, optional)
       .def_rw("even", &Options::even)
-      .def_rw("cache", &Options::cache);
+      .def_rw("cache", &Options::cache)
+      .def_rw("stack", &Options::stack);
 }
 
 template <class Real>
@@ -115,6 +116,7 @@ void bind_loader(nb::module_& module) {
              auto sampler = to_sampler(description, {});
              unlocked([&] { self.set_sampler(std::move(sampler)); });
            })
+      .def("set_stack", &Loader::set_stack, Unlocked())
       .def("size", &Loader::size, Unlocked())
       .def("num_samples", &Loader::num_samples, Unlocked())
       .def("dataset_size", &Loader::dataset_size, Unlocked())

@@ -57,6 +57,7 @@ struct Prepare {
   int augmentation_rank = 0;  ///< Keeps the augmentations of ranks apart when nothing is dealt.
   OnError on_error = OnError::raise;
   bool cache = true;
+  bool stack = true;
 };
 struct Prepared {
   Blob dataset;  ///< The same bytes, in the one copy that all ranks on the node keep.
@@ -83,6 +84,9 @@ struct Piece {
   std::int64_t first_step = 0;
   std::int64_t first_position = 0;
   bool last = true;
+  /// Only the clients read it. Where it is set, indices beyond the dataset stand for these keys of a Python sampler,
+  /// and the batches hold nothing but indices.
+  Blob keys;
 };
 
 /// The result of a loader's `number`th merge that changed anything. `table` is a spec::WeightTable.
@@ -169,11 +173,18 @@ struct EpochKey {
   Piece piece;
 };
 
+/// What takes the place of a sample that has failed in the trainer.
+struct Substitute {
+  std::int64_t sample = 0;  ///< Its place in the batch.
+  int attempt = 0;          ///< How many substitutes have failed before.
+};
+
 /// Started. Fills the ring with this epoch's batches from `step` on, in place of whatever it was filled with.
 struct Start {
   EpochKey key;
   std::int64_t step = 0;
   bool prefetch_next_epoch = false;
+  std::optional<Substitute> substitute;  ///< Makes the run one batch, of this sample alone.
 };
 struct Started {
   std::uint64_t run = 0;  ///< Marks the slots that belong to this request.

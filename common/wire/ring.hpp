@@ -20,7 +20,7 @@
 
 namespace ringfeed::wire {
 
-inline constexpr std::size_t max_fields = 8;
+inline constexpr std::size_t max_fields = 32;
 inline constexpr std::size_t max_axes = 8;
 
 struct RingHeader {
@@ -40,6 +40,7 @@ enum class SlotContent : std::uint32_t {
 
 struct FieldHeader {
   DType dtype;
+  bool channels_last;
   std::uint32_t axes;
   std::array<std::int64_t, max_axes> shape;
   std::uint64_t offset;  ///< From the start of the slot's data.
@@ -49,10 +50,12 @@ struct FieldHeader {
 struct SlotLabel {
   std::uint64_t run;
   std::int64_t step;
+  std::uint64_t seed;
   SlotContent content;
   FailureKind failure_kind;
   std::uint32_t message_bytes;
   std::uint32_t skipped;
+  bool ragged;  ///< The fields are a flat array and its table.
   std::uint32_t field_count;
   std::array<FieldHeader, max_fields> fields;  ///< The last one holds the samples' indices.
 };

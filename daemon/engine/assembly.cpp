@@ -4,17 +4,18 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <utility>
 
 #include "ringfeed/error.hpp"
 
 namespace ringfeed::engine {
 namespace {
 
-constexpr int max_substitutes = 100;
 /// Room for a failure's message, which may hold two paths.
 constexpr std::size_t min_slot_bytes = 12288;
+/// How many samples the size of a ragged batch is guessed from.
+constexpr std::size_t measured_samples = 8;
 
 /// Good samples that cannot be stacked. No substitute may hide that.
 class TypeClash : public DataError {
@@ -24,94 +25,167 @@ class TypeClash : public DataError {
 
 std::string describe(const sources::SampleType& type) {
   std::vector<std::string> fields;
-  for (const auto& field : type)
-    fields.push_back(fmt::format("{} ({}-byte elements)", field.shape, size_of(field.dtype)));
+  for (const auto& field : type) {
+    fields.push_back(fmt::format("{} ({}-byte elements{})", field.shape, size_of(field.dtype),
+                                 field.channels_last ? ", channels last" : ""));
+  }
   return fmt::to_string(fmt::join(fields, " and "));
+}
+
+std::size_t with_indices(std::size_t bytes, std::size_t samples) {
+  return std::max(bytes + samples * sizeof(std::int64_t), min_slot_bytes);
 }
 
 }  // namespace
 
-/// Calls `attempt(index, random)` until it throws no DataError, and returns that index.
-template <class Attempt>
-std::int64_t Assembly::try_with_substitutes(std::size_t sample, Attempt attempt) const {
-  const auto position = draws_.first_position + static_cast<std::int64_t>(sample);
-  const auto place = static_cast<std::uint64_t>(position) | static_cast<std::uint64_t>(course_->augmentation_rank)
-                                                                << 44;
-  auto index = draws_.indices[sample];
-  for (int tried = 0;; ++tried) {
-    try {
-      attempt(index, spec::Random(course_->seed, static_cast<std::uint64_t>(course_->epoch),
-                                  spec::Purpose::augmentation, place, static_cast<std::uint64_t>(index)));
-      return index;
-    } catch (const TypeClash&) {
-      throw;
-    } catch (const DataError& error) {
-      const auto message =
-          fmt::format("cannot load {} (index {}): {}", course_->source->name_of(index), index, error.what());
-      if (course_->on_error == OnError::raise) throw DataError(message);
-      if (tried == max_substitutes)
-        throw DataError(fmt::format("{} substitutes in a row were bad: {}", tried, message));
-    }
-    index = course_->plan.substitute(step_, position, tried);
-  }
-}
+/// Samples that one thread reads in one call.
+class Assembly::Group final : public sources::Reading {
+ public:
+  Group(Assembly& batch, std::span<std::byte> slot) : batch_(batch), slot_(slot) {}
 
-Assembly::Assembly(std::shared_ptr<const Course> course, std::int64_t step) : course_(std::move(course)), step_(step) {
-  try {
-    draws_ = course_->plan.batch(step);
-    for (std::size_t sample = 0; sample < draws_.indices.size(); ++sample) {
-      if (!course_->source->has_data(draws_.indices[sample])) continue;
-      typed_by_ = try_with_substitutes(
-          sample, [&](std::int64_t index, spec::Random random) { type_ = course_->source->type_of(index, random); });
-      if (!type_.empty()) break;
-      draws_.indices[sample] = typed_by_;  // A substitute that only the trainer has.
-      ++skipped_;
+  /// Returns the samples that failed.
+  auto read(std::size_t first, std::size_t count) && {
+    std::vector<sources::Request> requests(count);
+    for (std::size_t i = 0; i < count; ++i) requests[i] = {index(first + i), first + i};
+    batch_.course_->source->read(requests, *this);
+    return std::move(errors_);
+  }
+
+  spec::Random random(std::size_t sample) const override { return batch_.random(sample, index(sample)); }
+
+  sources::Fields place(std::size_t sample, const sources::SampleType& type) override {
+    if (batch_.course_->stack && type != batch_.type_) {
+      const auto& source = *batch_.course_->source;
+      throw TypeClash(fmt::format(
+          "the samples of a batch must have one shape, but {} (index {}) gives {}, and {} (index {}) gives {}. "
+          "Add a Resize or a crop to a fixed size.",
+          source.name_of(batch_.typed_by_), batch_.typed_by_, describe(batch_.type_), source.name_of(index(sample)),
+          index(sample), describe(type)));
     }
-    stamps_.resize(work());
-    for (const auto index : draws_.indices) course_->source->claim(index, &claims_);
+    return batch_.packing_->place(sample, type, slot_);
+  }
+
+  void vouch(std::size_t sample, const sources::FileStamp& stamp) override {
+    if (!batch_.stamps_.empty()) batch_.stamps_[sample] = stamp;
+  }
+
+  void fail(std::size_t sample, std::exception_ptr error) override { errors_.emplace_back(sample, std::move(error)); }
+
+ private:
+  std::int64_t index(std::size_t sample) const { return batch_.draws_.indices[sample]; }
+
+  Assembly& batch_;
+  const std::span<std::byte> slot_;
+  std::vector<std::pair<std::size_t, std::exception_ptr>> errors_;
+};
+
+Assembly::Assembly(std::shared_ptr<const Course> course, std::int64_t step, bool checkable)
+    : course_(std::move(course)), step_(step) {
+  try {
+    draw();
+    const auto& source = *course_->source;
+    const auto samples = draws_.indices.size();
+    if (course_->stack) find_type();
+    packing_ = course_->stack ? stacked(type_, samples) : ragged(samples);
+    if (course_->stack ? type_.empty() : !source.has_data()) return;
+    if (checkable) stamps_.resize(samples);
+    source.claim(draws_.indices, claims_);
+    work_ = samples;
   } catch (const std::exception&) {
-    type_.clear();
     record_failure(0);
   }
 }
 
-std::size_t Assembly::offset_of(std::size_t field, std::size_t samples) const {
-  std::size_t offset = 0;
-  for (std::size_t i = 0; i < field; ++i) offset += (type_[i].bytes() * samples + 63) / 64 * 64;
-  return offset;
+void Assembly::draw() {
+  draws_ = course_->plan.batch(step_);
+  if (const auto& only = course_->substitute) {
+    const auto position = draws_.first_position + only->sample;
+    draws_ = {position, {course_->plan.substitute(step_, position, only->attempt)}};
+  }
 }
+
+void Assembly::find_type() {
+  const auto& source = *course_->source;
+  if (!source.has_data()) return;
+  for (std::size_t sample = 0; sample < draws_.indices.size(); ++sample) {
+    typed_by_ = draws_.indices[sample];
+    for (int tried = 0;; ++tried) {
+      try {
+        type_ = source.type_of(typed_by_, random(sample, typed_by_));
+        break;
+      } catch (const DataError&) {
+        typed_by_ = substitute(sample, typed_by_, std::current_exception(), tried);
+      }
+    }
+    if (!type_.empty()) return;
+    // A substitute that only the trainer has.
+    if (std::exchange(draws_.indices[sample], typed_by_) != typed_by_) ++skipped_;
+  }
+}
+
+spec::Random Assembly::random(std::size_t sample, std::int64_t index) const {
+  const auto position = static_cast<std::uint64_t>(draws_.first_position) + sample;
+  return {course_->seed, static_cast<std::uint64_t>(course_->epoch), spec::Purpose::augmentation,
+          position | static_cast<std::uint64_t>(course_->augmentation_rank) << 44, static_cast<std::uint64_t>(index)};
+}
+
+/// What to try after `index` has failed with `error`. Throws if that is to be the batch's error.
+std::int64_t Assembly::substitute(std::size_t sample, std::int64_t index, const std::exception_ptr& error,
+                                  int tried) const {
+  try {
+    std::rethrow_exception(error);
+  } catch (const TypeClash&) {
+    throw;
+  } catch (const DataError& cause) {
+    const auto message =
+        fmt::format("cannot load {} (index {}): {}", course_->source->name_of(index), index, cause.what());
+    if (course_->on_error == OnError::raise) throw DataError(message);
+    if (course_->substitute) tried += course_->substitute->attempt + 1;
+    if (tried >= max_substitutes) throw DataError(fmt::format("{} substitutes in a row were bad: {}", tried, message));
+  }
+  return course_->plan.substitute(step_, draws_.first_position + static_cast<std::int64_t>(sample), tried);
+}
+
+std::size_t Assembly::bytes() const { return with_indices(packing_ ? packing_->bytes() : 0, draws_.indices.size()); }
 
 std::size_t Assembly::bytes_for(std::size_t samples) const {
-  return std::max(offset_of(type_.size(), samples) + samples * sizeof(std::int64_t), min_slot_bytes);
+  if (failure_) return with_indices(0, samples);
+  return with_indices(course_->stack ? stacked(type_, samples)->bytes() : guess_bytes_per_sample() * samples, samples);
 }
 
-void Assembly::read(std::size_t sample, std::int64_t index, spec::Random random, std::span<std::byte> slot) {
-  std::array<std::span<std::byte>, wire::max_fields> out;
-  for (std::size_t field = 0; field < type_.size(); ++field) {
-    const auto bytes = type_[field].bytes();
-    out.at(field) = slot.subspan(offset_of(field, draws_.indices.size()) + sample * bytes, bytes);
+std::size_t Assembly::guess_bytes_per_sample() const {
+  const auto count = std::min(work_, measured_samples);
+  std::size_t total = 0;
+  for (std::size_t sample = 0; sample < count; ++sample) {
+    const auto index = draws_.indices[sample];
+    try {
+      for (const auto& field : course_->source->type_of(index, random(sample, index)))
+        total += aligned(field.bytes()) + 128;
+    } catch (const DataError&) {
+      continue;  // Reading it reports that.
+    }
   }
-  const auto& source = *course_->source;
+  return total / std::max<std::size_t>(count, 1);
+}
+
+void Assembly::fill(std::size_t first, std::size_t count, std::span<std::byte> slot) {
   try {
-    stamps_[sample] = source.read(index, random, type_, std::span(out).first(type_.size()));
-  } catch (const DataError&) {
-    const auto own = source.type_of(index, random);
-    if (own == type_) throw;
-    throw TypeClash(fmt::format(
-        "the samples of a batch must have one shape, but {} (index {}) gives {}, and {} (index {}) gives {}. "
-        "Add a Resize or a crop to a fixed size.",
-        source.name_of(typed_by_), typed_by_, describe(type_), source.name_of(index), index, describe(own)));
+    for (const auto& [sample, error] : Group(*this, slot).read(first, count)) replace(sample, error, slot);
+  } catch (const std::exception&) {
+    record_failure(first);
   }
 }
 
-void Assembly::fill(std::size_t sample, std::span<std::byte> slot) {
+void Assembly::replace(std::size_t sample, std::exception_ptr error, std::span<std::byte> slot) {
   try {
-    int attempts = 0;
-    draws_.indices[sample] = try_with_substitutes(sample, [&](std::int64_t index, spec::Random random) {
-      ++attempts;
-      read(sample, index, random, slot);
-    });
-    if (attempts > 1) ++skipped_;
+    for (int tried = 0; error; ++tried) {
+      draws_.indices[sample] = substitute(sample, draws_.indices[sample], error, tried);
+      // The bad sample may have had its place, and its substitute may have no data here.
+      if (!course_->stack) packing_->place(sample, {}, slot);
+      const auto errors = Group(*this, slot).read(sample, 1);
+      error = errors.empty() ? nullptr : errors.front().second;
+    }
+    ++skipped_;
   } catch (const std::exception&) {
     record_failure(sample);
   }
@@ -126,31 +200,32 @@ void Assembly::record_failure(std::size_t sample) {
 
 bool Assembly::is_current() const {
   if (failure_ || skipped_ > 0) return false;
-  for (std::size_t sample = 0; sample < work(); ++sample) {
+  for (std::size_t sample = 0; sample < work_; ++sample) {
     if (!course_->source->is_unchanged(draws_.indices[sample], stamps_[sample])) return false;
   }
   return true;
 }
 
 wire::SlotLabel Assembly::finish(std::span<std::byte> slot) const {
-  wire::SlotLabel label{.step = step_, .content = wire::SlotContent::batch, .skipped = skipped_};
-  if (failure_) {
+  // No position has all its bits set, so these numbers are no sample's.
+  spec::Random seeds(course_->seed, static_cast<std::uint64_t>(course_->epoch), spec::Purpose::augmentation,
+                     ~std::uint64_t{0}, static_cast<std::uint64_t>(course_->augmentation_rank));
+  wire::SlotLabel label{.step = step_,
+                        .seed = seeds.bits() + static_cast<std::uint64_t>(draws_.first_position),
+                        .content = wire::SlotContent::batch,
+                        .skipped = skipped_};
+  // Before any failure, since a sample that found no room may be the first bad one.
+  if (bytes() > slot.size()) {
+    label.content = wire::SlotContent::overflow;
+  } else if (failure_) {
     label.content = wire::SlotContent::failure;
     label.failure_kind = failure_->kind;
     label.message_bytes =
         static_cast<std::uint32_t>(failure_->message.copy(reinterpret_cast<char*>(slot.data()), min_slot_bytes));
-  } else if (bytes() > slot.size()) {
-    label.content = wire::SlotContent::overflow;
   } else {
-    const auto samples = draws_.indices.size();
-    const auto add = [&](const sources::FieldType& type) {
-      auto& field = label.fields.at(label.field_count);
-      field = {type.dtype, 1, {static_cast<std::int64_t>(samples)}, offset_of(label.field_count++, samples)};
-      for (const auto extent : type.shape) field.shape.at(field.axes++) = extent;
-      return field.offset;
-    };
-    for (const auto& type : type_) add(type);
-    std::memcpy(&slot[add({DType::int64, {}})], draws_.indices.data(), samples * sizeof(std::int64_t));
+    packing_->describe(label, slot);
+    add_field(label, {DType::int64}, draws_.indices.size(), packing_->bytes());
+    std::ranges::copy(std::as_bytes(std::span(draws_.indices)), &slot[packing_->bytes()]);
   }
   return label;
 }

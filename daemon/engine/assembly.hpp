@@ -3,44 +3,37 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "plan/plan.hpp"
-#include "ringfeed/options.hpp"
-#include "sources/source.hpp"
+#include "engine/course.hpp"
+#include "engine/packing.hpp"
 #include "wire/failure.hpp"
 #include "wire/ring.hpp"
 
 namespace ringfeed::engine {
 
-/// All that decides the bytes of one rank's epoch.
-struct Course {
-  std::shared_ptr<const sources::Source> source;
-  plan::Plan plan;
-  std::uint64_t seed = 0;
-  std::int64_t epoch = 0;
-  int augmentation_rank = 0;
-  OnError on_error = OnError::raise;
-};
-
 /// The making of one batch. It throws nothing: a failure becomes the batch's content.
 class Assembly {
  public:
-  /// Draws the samples, and finds their type from the first that has data. This may read a file.
-  Assembly(std::shared_ptr<const Course> course, std::int64_t step);
+  /// Draws the samples. Those of a stacked batch get their type from the first that has data, which may read a file.
+  /// Only with `checkable` can `is_current` be asked.
+  Assembly(std::shared_ptr<const Course> course, std::int64_t step, bool checkable = false);
 
   /// How many samples there are to fill in.
-  std::size_t work() const { return type_.empty() ? 0 : draws_.indices.size(); }
-  /// The slot size that a batch of `samples` such samples needs.
+  std::size_t work() const { return work_; }
+  /// The slot size that this batch needs. For one that is not stacked, it is known only once it has been filled.
+  std::size_t bytes() const;
+  /// The slot size for batches of `samples` such samples. For those that are not stacked it is a guess from a few
+  /// files.
   std::size_t bytes_for(std::size_t samples) const;
-  std::size_t bytes() const { return bytes_for(draws_.indices.size()); }
 
-  /// Writes one sample. Several threads may call it at once, for different samples.
-  void fill(std::size_t sample, std::span<std::byte> slot);
+  /// Writes `count` samples. Several threads may call it at once, for different samples.
+  void fill(std::size_t first, std::size_t count, std::span<std::byte> slot);
 
   // These two come after all calls of `fill`.
 
@@ -50,17 +43,23 @@ class Assembly {
   wire::SlotLabel finish(std::span<std::byte> slot) const;
 
  private:
-  template <class Attempt>
-  std::int64_t try_with_substitutes(std::size_t sample, Attempt attempt) const;
-  void read(std::size_t sample, std::int64_t index, spec::Random random, std::span<std::byte> slot);
-  std::size_t offset_of(std::size_t field, std::size_t samples) const;
+  class Group;
+
+  void draw();
+  void find_type();
+  std::size_t guess_bytes_per_sample() const;
+  spec::Random random(std::size_t sample, std::int64_t index) const;
+  std::int64_t substitute(std::size_t sample, std::int64_t index, const std::exception_ptr& error, int tried) const;
+  void replace(std::size_t sample, std::exception_ptr error, std::span<std::byte> slot);
   void record_failure(std::size_t sample);
 
   std::shared_ptr<const Course> course_;
   std::int64_t step_;
   plan::Draws draws_;
-  sources::SampleType type_;
+  sources::SampleType type_;   // Of a stacked batch.
   std::int64_t typed_by_ = 0;  // The index of the sample that gave the type.
+  std::unique_ptr<Packing> packing_;
+  std::size_t work_ = 0;
   std::vector<sources::FileStamp> stamps_;
   sources::Claims claims_;
   std::atomic<std::uint32_t> skipped_ = 0;

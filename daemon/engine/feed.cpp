@@ -29,6 +29,7 @@ std::shared_ptr<Run> Feed::add_run(Urgency urgency) {
   auto run = runs_.emplace_back(std::make_shared<Run>());
   run->id = ++last_run_;
   run->urgency = urgency;
+  run->overflow = overflow_;
   ring_.header().freed.post();
   return run;
 }
@@ -47,6 +48,7 @@ std::uint64_t Feed::start(std::shared_ptr<const Course> course, std::int64_t ste
   const std::scoped_lock lock(mutex_);
   keep_only(nullptr);
   const auto run = add_run(Urgency::needed);
+  if (course->substitute) run->end_step = step + 1;
   run->course = std::move(course);
   run->next_step = step;
   return run->id;
@@ -122,7 +124,7 @@ bool Feed::fill_next() {
   lock.unlock();
 
   if (!run->course) run->course = run->make_course();
-  if (run->next_step < run->course->plan.end_step()) {
+  if (run->next_step < run->end_step.value_or(run->course->plan.end_step())) {
     const auto step = run->next_step++;
     fill(*free, std::move(run), step);
     ++batches_;

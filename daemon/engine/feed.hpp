@@ -30,6 +30,8 @@ class Feed {
   const RingGrant& grant() const { return *grant_; }
   /// True once it has run out of memory and closed its ring.
   bool has_failed() const { return failed_; }
+  /// The size of the largest ragged batch that did not fit into its slot.
+  std::size_t largest_overflow() const { return *overflow_; }
 
   /// Drops all earlier work, and fills the ring from `step` on. Returns the run that marks those slots.
   std::uint64_t start(std::shared_ptr<const Course> course, std::int64_t step);
@@ -55,6 +57,7 @@ class Feed {
   const wire::Ring& ring_;
   std::atomic<std::int64_t>& batches_;
   std::atomic<bool> failed_ = false;
+  const std::shared_ptr<std::atomic<std::size_t>> overflow_ = std::make_shared<std::atomic<std::size_t>>(0);
 
   std::mutex mutex_;
   std::deque<std::shared_ptr<Run>> runs_;

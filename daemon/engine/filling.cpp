@@ -1,5 +1,6 @@
 #include "engine/filling.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace ringfeed::engine {
@@ -10,16 +11,14 @@ Filling::Filling(wire::Ring ring, std::uint32_t slot, std::shared_ptr<Run> run, 
       run_(std::move(run)),
       step_(step),
       speculative_(run_->urgency == Urgency::speculative),
-      assembly_(run_->course, step),
-      items_(assembly_.bytes() <= ring_.slot_bytes() ? assembly_.work() : 0),
+      assembly_(run_->course, step, speculative_),
+      items_(slot_is_too_small() ? 0 : assembly_.work()),
       left_(items_) {
   ring_.slot(slot_).state = wire::SlotState::filling;
 }
 
 void Filling::run(std::size_t first, std::size_t count) noexcept {
-  for (auto sample = first; sample < first + count && urgency() != Urgency::cancelled; ++sample) {
-    assembly_.fill(sample, ring_.data(slot_));
-  }
+  if (count > 0 && urgency() != Urgency::cancelled) assembly_.fill(first, count, ring_.data(slot_));
   if (left_.fetch_sub(count) > count) return;
   if (!speculative_) return deliver();
   phase_ = Phase::held;
@@ -32,6 +31,10 @@ void Filling::deliver() {
   if (wanted) {
     slot.label = assembly_.finish(ring_.data(slot_));
     slot.label.run = run_->id;
+    if (slot_is_too_small() && !run_->course->stack) {
+      auto& largest = *run_->overflow;
+      for (auto old = largest.load(); !largest.compare_exchange_weak(old, std::max(old, assembly_.bytes()));) continue;
+    }
   }
   // First the phase: the feed must find it set when the client's release wakes it.
   phase_ = Phase::delivered;

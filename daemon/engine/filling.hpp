@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "engine/assembly.hpp"
@@ -17,11 +18,13 @@ struct Run {
   std::uint64_t id = 0;
   std::string key;  ///< Equal for runs that give the same bytes from the same files.
   std::atomic<Urgency> urgency = Urgency::needed;
+  std::shared_ptr<std::atomic<std::size_t>> overflow;  ///< Raised to the size of a ragged batch that did not fit.
 
   // Only the feed's thread uses these.
   std::function<std::shared_ptr<const Course>()> make_course;
   std::shared_ptr<const Course> course;
   std::int64_t next_step = 0;
+  std::optional<std::int64_t> end_step;  ///< Default: the plan's.
 };
 
 /// A batch on its way into a slot. The worker that finishes it shows it to the client, unless it was begun on
@@ -46,6 +49,8 @@ class Filling : public Task {
   void deliver();
 
  private:
+  bool slot_is_too_small() const { return assembly_.bytes() > ring_.slot_bytes(); }
+
   const wire::Ring ring_;
   const std::uint32_t slot_;
   const std::shared_ptr<Run> run_;

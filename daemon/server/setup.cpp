@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "sources/indices.hpp"
 #include "spec/encoding.hpp"
 #include "spec/rules.hpp"
 #include "spec/weights.hpp"
@@ -36,37 +37,39 @@ Setup::Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset>
       sampler_name_(request.sampler.fingerprint()),
       batching_(request.batching),
       augmentation_rank_(request.augmentation_rank),
-      on_error_(request.on_error) {
+      on_error_(request.on_error),
+      stack_(request.stack) {
   spec::validate(batching_);
-  scheme = scheme_of(request.sampler);
+  scheme = scheme_of(request.sampler, *this->dataset->source);
   length = course({})->plan.length();
 }
 
-std::shared_ptr<const plan::Scheme> Setup::scheme_of(const wire::Blob& sampler) const {
-  return resources_.schemes.get(fmt::format("{} {}", data_name_, sampler.fingerprint()), [&] {
-    const auto& source = *dataset->source;
+std::shared_ptr<const plan::Scheme> Setup::scheme_of(const wire::Blob& sampler, const sources::Source& source) const {
+  return resources_.schemes.get(fmt::format("{} {} {}", data_name_, source.size(), sampler.fingerprint()), [&] {
     return std::make_shared<const plan::Scheme>(
         plan::make_scheme(spec::deserialize<Sampler>(sampler.bytes()), source.size(), source.labels()));
   });
 }
 
-std::shared_ptr<const engine::Course> Setup::course(const wire::EpochKey& key) const {
+std::shared_ptr<const engine::Course> Setup::course(const wire::EpochKey& key,
+                                                    std::optional<wire::Substitute> substitute) const {
   const auto& piece = key.piece;
   check_position(piece.first_step);
   check_position(piece.first_position);
+  const auto source = piece.keys ? sources::bare_indices({.size = spec::max_samples}) : dataset->source;
   const auto dice = scheme->dice(key.seed, key.epoch, batching_.rank);
-  const auto name = fmt::format("{} {} {} {} {} {} {} {} {} {} {}", data_name_, sampler_name_, batching_.batch_size,
-                                batching_.world_size, batching_.drop_last, batching_.even, dice.seed, dice.epoch,
-                                dice.owner, key.weights.identity(), piece.list.identity());
+  const auto name = fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", data_name_, source->size(), sampler_name_,
+                                batching_.batch_size, batching_.world_size, batching_.drop_last, batching_.even,
+                                dice.seed, dice.epoch, dice.owner, key.weights.identity(), piece.list.identity());
   auto draft = resources_.drafts.get(name, [&] {
     const spec::WeightTable table(key.weights.bytes(), dataset->source->size());
     const auto with_weights = std::make_shared<std::pair<wire::Blob, plan::Draft>>(
-        key.weights, (piece.list ? scheme_of(piece.list) : scheme)->draft(dice, table.values, batching_));
+        key.weights, (piece.list ? scheme_of(piece.list, *source) : scheme)->draft(dice, table.values, batching_));
     return std::shared_ptr<const plan::Draft>(with_weights, &with_weights->second);
   });
   plan::Plan plan(std::move(draft), dice, batching_, {piece.first_step, piece.first_position});
   return std::make_shared<const engine::Course>(
-      engine::Course{dataset->source, std::move(plan), key.seed, key.epoch, augmentation_rank_, on_error_});
+      engine::Course{source, std::move(plan), key.seed, key.epoch, augmentation_rank_, on_error_, stack_, substitute});
 }
 
 std::string Setup::name_of(const wire::EpochKey& key) const {

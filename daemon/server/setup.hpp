@@ -4,9 +4,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "engine/assembly.hpp"
+#include "engine/course.hpp"
 #include "plan/plan.hpp"
 #include "plan/scheme.hpp"
 #include "server/resources.hpp"
@@ -21,7 +22,8 @@ class Setup {
   /// Throws ArgumentError if the sampler does not fit the dataset.
   Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset> dataset, const wire::Prepare& request);
 
-  std::shared_ptr<const engine::Course> course(const wire::EpochKey& key) const;
+  std::shared_ptr<const engine::Course> course(const wire::EpochKey& key,
+                                               std::optional<wire::Substitute> substitute = {}) const;
   /// Equal only for the same epoch of this very setup.
   std::string name_of(const wire::EpochKey& key) const;
   /// This rank's part of an order that a Supplied sampler gives.
@@ -32,7 +34,7 @@ class Setup {
   plan::Length length;
 
  private:
-  std::shared_ptr<const plan::Scheme> scheme_of(const wire::Blob& sampler) const;
+  std::shared_ptr<const plan::Scheme> scheme_of(const wire::Blob& sampler, const sources::Source& source) const;
 
   Resources& resources_;
   const std::uint64_t number_;
@@ -41,6 +43,7 @@ class Setup {
   const spec::Batching batching_;
   const int augmentation_rank_;
   const OnError on_error_;
+  const bool stack_;
 };
 
 }  // namespace ringfeed::server

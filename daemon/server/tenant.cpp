@@ -30,6 +30,22 @@ std::int64_t count_classes(std::span<const std::int64_t> labels) {
   return labels.empty() ? 0 : std::min(std::ranges::max(labels), spec::max_samples) + 1;
 }
 
+void check_start(const wire::Start& request, const plan::Plan& plan) {
+  if (request.step < request.key.piece.first_step || request.step >= plan.end_step())
+    throw ArgumentError("the epoch has no such batch");
+  if (!request.substitute) return;
+  const auto [sample, attempt] = *request.substitute;
+  if (sample < 0 || sample >= std::ssize(plan.batch(request.step).indices))
+    throw ArgumentError("the batch has no such sample");
+  if (attempt < 0 || attempt >= engine::max_substitutes)
+    throw ArgumentError(fmt::format("a sample has {} substitutes, numbered from 0", engine::max_substitutes));
+}
+
+/// The batches of photos of mixed sizes vary a lot if they are small, and little if they are large.
+std::size_t with_slack(std::size_t bytes) {
+  return bytes + std::max(bytes / 2, std::min<std::size_t>(2 * bytes, 32 << 20));
+}
+
 }  // namespace
 
 const Setup& Tenant::setup() const {
@@ -122,15 +138,15 @@ wire::Met Tenant::conclude(std::span<const wire::Offer> offers, int own_rank) co
 wire::Started Tenant::answer(const wire::Start& request) {
   resources_.library.recheck_files();
   if (feed_ && feed_->has_failed()) drop_ring();
-  auto run = feed_ && request.step == 0 ? feed_->adopt(setup().name_of(request.key)) : std::nullopt;
+  auto run =
+      feed_ && request.step == 0 && !request.substitute ? feed_->adopt(setup().name_of(request.key)) : std::nullopt;
   if (!run) {
-    auto course = setup().course(request.key);
-    if (request.step < request.key.piece.first_step || request.step >= course->plan.end_step())
-      throw ArgumentError("the epoch has no such batch");
+    auto course = setup().course(request.key, request.substitute);
+    check_start(request, course->plan);
     provide_ring(course, request.step);
     run = feed_->start(std::move(course), request.step);
   }
-  if (request.prefetch_next_epoch && request.key.epoch < INT64_MAX) {
+  if (request.prefetch_next_epoch && !request.substitute && request.key.epoch < INT64_MAX) {
     auto next = request.key;
     ++next.epoch;
     feed_->speculate(setup().name_of(next), [setup = setup_, next] { return setup->course(next); });
@@ -147,11 +163,13 @@ wire::Started Tenant::answer(const wire::Start& request) {
 void Tenant::provide_ring(const std::shared_ptr<const engine::Course>& course, std::int64_t step) {
   const engine::Assembly first(course, step);
   const auto old_bytes = feed_ ? feed_->grant().ring.slot_bytes() : 0;
-  if (first.bytes() <= old_bytes) return;
+  const auto needed = std::max(first.bytes(), feed_ ? feed_->largest_overflow() : 0);
+  if (needed <= old_bytes) return;
   drop_ring();
-  // With room to spare when it grows, since samples that vary in size would have it grow again and again.
   const auto widest = course->plan.widest();
-  const auto bytes = std::max(first.bytes_for(static_cast<std::size_t>(widest)), old_bytes + old_bytes / 2);
+  const auto typical = std::max(first.bytes_for(static_cast<std::size_t>(widest)), needed);
+  // With room to spare when it grows, since samples that vary in size would have it grow again and again.
+  const auto bytes = std::max(course->stack ? typical : with_slack(typical), old_bytes + old_bytes / 2);
   auto feed = std::make_unique<engine::Feed>(
       resources_.pool, resources_.rings.grant(bytes, widest, resources_.pool.workers()), batches_);
   const std::scoped_lock lock(mutex_);

@@ -80,18 +80,22 @@ class Boxes : public Source {
 
   SampleType type_of(std::int64_t, spec::Random) const override { return type_; }
 
-  void claim(std::int64_t index, Claims* claims) const override {
-    for_each_box(index, [&](const Array& array, const Box& box, std::size_t) { array.claim(box, *claims); });
+  void claim(std::span<const std::int64_t> indices, Claims& claims) const override {
+    for (const auto index : indices)
+      for_each_box(index, [&](const Array& array, const Box& box, std::size_t) { array.claim(box, claims); });
   }
 
-  FileStamp read(std::int64_t index, spec::Random, const SampleType& type,
-                 std::span<const std::span<std::byte>> out) const override {
-    if (type != type_) throw DataError("it is not of the batch's type");
-    Provenance provenance;
-    for_each_box(index, [&](const Array& array, const Box& box, std::size_t field) {
-      array.read(box, type_[field].dtype, out[field].data(), provenance);
-    });
-    return provenance.stamp();
+  void read(Requests requests, Reading& reading) const override {
+    for (const auto& request : requests) {
+      reading.attempt(request.sample, [&] {
+        const auto out = reading.place(request.sample, type_);
+        Provenance provenance;
+        for_each_box(request.index, [&](const Array& array, const Box& box, std::size_t field) {
+          array.read(box, type_[field].dtype, out[field].data(), provenance);
+        });
+        reading.vouch(request.sample, provenance.stamp());
+      });
+    }
   }
 
   bool is_unchanged(std::int64_t index, const FileStamp& stamp) const override try {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "spec/fingerprint.hpp"
@@ -47,16 +48,20 @@ class Composite : public Source {
 
   bool is_current() const override { return std::ranges::all_of(parts_, &Source::is_current); }
 
-  bool has_data(std::int64_t index) const override { return ask(&Source::has_data, index); }
+  bool has_data() const override { return std::ranges::any_of(parts_, &Source::has_data); }
   std::string name_of(std::int64_t index) const override { return ask(&Source::name_of, index); }
-  void claim(std::int64_t index, Claims* claims) const override { ask(&Source::claim, index, claims); }
   SampleType type_of(std::int64_t index, spec::Random random) const override {
     return ask(&Source::type_of, index, random);
   }
 
-  FileStamp read(std::int64_t index, spec::Random random, const SampleType& type,
-                 std::span<const std::span<std::byte>> out) const override {
-    return ask(&Source::read, index, random, type, out);
+  void claim(std::span<const std::int64_t> indices, Claims& claims) const override {
+    for_each_part(
+        indices, [](std::int64_t& index) -> std::int64_t& { return index; },
+        [&](const Source& part, auto own) { part.claim(own, claims); });
+  }
+
+  void read(Requests requests, Reading& reading) const override {
+    for_each_part(requests, &Request::index, [&](const Source& part, auto own) { part.read(own, reading); });
   }
 
   bool is_unchanged(std::int64_t index, const FileStamp& stamp) const override {
@@ -64,10 +69,31 @@ class Composite : public Source {
   }
 
  private:
+  std::int64_t overall(std::int64_t index) const {
+    return chosen_ ? (*chosen_)[static_cast<std::size_t>(index)] : index;
+  }
+
+  std::size_t part_at(std::int64_t overall) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(starts_, overall) - starts_.begin()) - 1;
+  }
+
   std::pair<const Source*, std::int64_t> find(std::int64_t index) const {
-    if (chosen_) index = (*chosen_)[static_cast<std::size_t>(index)];
-    const auto part = static_cast<std::size_t>(std::ranges::upper_bound(starts_, index) - starts_.begin()) - 1;
-    return {parts_[part].get(), index - starts_[part]};
+    const auto part = part_at(overall(index));
+    return {parts_[part].get(), overall(index) - starts_[part]};
+  }
+
+  /// Calls `visit(part, its items)` for each part that has any, with their indices made the part's own.
+  template <class Item, class IndexOf, class Visit>
+  void for_each_part(std::span<const Item> given, IndexOf index_of, Visit visit) const {
+    std::vector<Item> items(given.begin(), given.end());
+    const auto index = [&](Item& item) -> std::int64_t& { return std::invoke(index_of, item); };
+    for (auto& item : items) index(item) = overall(index(item));
+    if (parts_.size() > 1) std::ranges::sort(items, {}, index);
+    for (auto first = items.begin(), end = first; first != items.end(); first = end) {
+      const auto part = part_at(index(*first));
+      for (; end != items.end() && index(*end) < starts_[part + 1]; ++end) index(*end) -= starts_[part];
+      visit(*parts_[part], std::span<const Item>(first, end));
+    }
   }
 
   /// Passes a call about one sample on to the part that has it.

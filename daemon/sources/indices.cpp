@@ -19,12 +19,10 @@ class BareIndices : public Source {
   std::string title() const override { return "held by the trainer"; }
   bool is_current() const override { return true; }
 
-  bool has_data(std::int64_t) const override { return false; }
+  bool has_data() const override { return false; }
   std::string name_of(std::int64_t index) const override { return "row " + std::to_string(index); }
   SampleType type_of(std::int64_t, spec::Random) const override { return {}; }
-  FileStamp read(std::int64_t, spec::Random, const SampleType&, std::span<const std::span<std::byte>>) const override {
-    return {};
-  }
+  void read(Requests, Reading&) const override {}
   bool is_unchanged(std::int64_t, const FileStamp&) const override { return true; }
 
  private:

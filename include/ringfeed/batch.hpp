@@ -18,6 +18,7 @@ struct Field {
   /// Valid while any copy of this pointer lives, even after the loader is closed or the daemon has died.
   /// The last copy gives the memory back to the daemon, and may be dropped on any thread.
   std::shared_ptr<std::byte> data;
+  bool channels_last = false;  ///< The shape is N, C, H, W, and the order in memory N, H, W, C.
 
   /// The number of elements.
   std::size_t size() const {
@@ -37,6 +38,8 @@ struct Field {
 struct Batch {
   std::vector<Field> fields;          ///< For images: the pixels, then the labels.
   std::vector<std::int64_t> indices;  ///< Each sample's index in the dataset.
+  /// For random steps of your own: give sample `i` the seed `seed + i`, which follows its position in the epoch.
+  std::uint64_t seed = 0;
 
   const Field& operator[](std::size_t field) const { return fields.at(field); }
   std::size_t size() const { return indices.size(); }

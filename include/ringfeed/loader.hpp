@@ -126,9 +126,10 @@ class Loader {
   /// Makes the next epoch go on from `state`, on any number of ranks with the same global batch.
   void load_state(const State& state);
 
-  /// These two take effect with the next epoch.
+  /// These three take effect with the next epoch.
   void set_dataset(Dataset dataset);
   void set_sampler(Sampler sampler);
+  void set_stack(bool stack);
   /// Sets the options of these names late, for a process group that starts after the loader is made.
   /// It has no effect once an epoch has started.
   void place(int rank, int world_size, std::shared_ptr<Store> store);

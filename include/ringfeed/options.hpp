@@ -53,6 +53,11 @@ struct Options {
   bool even = true;  ///< Pad the last step so that all ranks get equally many batches. False: each sample once.
   OnError on_error = OnError::raise;
   bool cache = true;  ///< False: the daemon keeps nothing decoded of this dataset beyond the batches in flight.
+  /// False: the samples of a batch may differ in shape, dtype and number of fields. The batch then has two fields: a
+  /// flat uint8 array, and an int64 table with a row for each field of each sample, in their order. Its 13 columns are
+  /// the sample's place in the batch, the field's offset in the flat array (a multiple of 64), its DType, whether it is
+  /// channels-last, its number of axes, and their extents.
+  bool stack = true;
   /// The longest wait for other ranks or for a batch. Default: 10 minutes for ranks, and no limit for a batch.
   std::optional<Seconds> timeout;
   ClientOptions client;

@@ -10,6 +10,7 @@
 
 #include "../support/checks.hpp"
 #include "../support/scratch.hpp"
+#include "collector.hpp"
 #include "ringfeed/error.hpp"
 #include "sources/library.hpp"
 
@@ -63,15 +64,10 @@ std::vector<Files> stores() {
 
 /// The bytes of a sample, unless it is huge.
 std::string read_sample(const sources::Source& source, std::int64_t index) {
-  const spec::Random random(0, 0, spec::Purpose::augmentation, 0, 0);
-  const auto type = source.type_of(index, random);
-  if (type[0].bytes() > 1 << 16) return {};
-  std::vector<char> sample(type[0].bytes());
-  const std::array out{std::as_writable_bytes(std::span(sample))};
+  if (source.type_of(index, Collector().random(0))[0].bytes() > 1 << 16) return {};
   sources::Claims claims;
-  source.claim(index, &claims);
-  source.read(index, random, type, out);
-  return {sample.begin(), sample.end()};
+  source.claim({&index, 1}, claims);
+  return Collector::read(source, {index}).at(0);
 }
 
 /// The first and the last row.

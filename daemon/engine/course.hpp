@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "plan/plan.hpp"
+#include "ringfeed/options.hpp"
+#include "sources/source.hpp"
+#include "wire/messages.hpp"
+
+namespace ringfeed::engine {
+
+inline constexpr int max_substitutes = 100;
+
+/// All that decides the bytes of one rank's epoch.
+struct Course {
+  std::shared_ptr<const sources::Source> source;
+  plan::Plan plan;
+  std::uint64_t seed = 0;
+  std::int64_t epoch = 0;
+  int augmentation_rank = 0;
+  OnError on_error = OnError::raise;
+  bool stack = true;
+  std::optional<wire::Substitute> substitute;  ///< If set, the course is one batch of this sample alone.
+};
+
+}  // namespace ringfeed::engine
