@@ -1,4 +1,4 @@
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg spng libwebp libwebpdemux libdeflate)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg spng libwebp libwebpdemux libdeflate libxxhash)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 
 ringfeed_layer(image USES spec LIBRARIES PkgConfig::codecs PkgConfig::highway)
@@ -6,5 +6,5 @@ ringfeed_layer(image USES spec LIBRARIES PkgConfig::codecs PkgConfig::highway)
 # With GCC 12.2, Highway would fall back to one-lane vectors, which cannot shuffle bytes. The compiler fault behind
 # that default concerns MulHigh, which is not used here.
 target_compile_definitions(ringfeed_image PUBLIC HWY_BROKEN_EMU128=0)
-# Highway includes this file once for each instruction set.
-set_source_files_properties(resample.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes these files once for each instruction set.
+set_source_files_properties(lockstep.cpp resample.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

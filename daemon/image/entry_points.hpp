@@ -13,13 +13,15 @@ struct EntryPoint {
   std::array<std::int16_t, 4> dc{};  ///< Of each component's block before it.
 };
 
-/// Where decoding can begin in one JPEG file: at evenly spaced columns in each row of MCUs.
+/// Where decoding can begin in one JPEG file: at the same columns in each row of MCUs.
 struct EntryPoints {
   std::uint64_t file_hash = 0;
-  int spacing = 1;  ///< In MCUs.
-  std::vector<EntryPoint> points;
+  std::vector<int> columns;        ///< Rising.
+  std::vector<EntryPoint> points;  ///< Row by row, from the top.
 
-  std::size_t size_in_bytes() const { return sizeof(EntryPoints) + points.capacity() * sizeof(EntryPoint); }
+  std::size_t size_in_bytes() const {
+    return sizeof(EntryPoints) + columns.capacity() * sizeof(int) + points.capacity() * sizeof(EntryPoint);
+  }
 };
 
 }  // namespace ringfeed::image

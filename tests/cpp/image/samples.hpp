@@ -52,6 +52,8 @@ struct JpegOptions {
   bool arithmetic = false;
   unsigned restart_interval = 0;
   J_COLOR_SPACE space = JCS_YCbCr;
+  int quality = 75;
+  bool optimise = false;  ///< Huffman tables made for the image.
 };
 
 inline std::string jpeg(Picture picture, JpegOptions options = {}) {
@@ -63,9 +65,14 @@ inline std::string jpeg(Picture picture, JpegOptions options = {}) {
   jpeg_mem_dest(&info, &data, &size);
   info.image_height = picture.extent.height;
   info.image_width = picture.extent.width;
-  info.input_components = 3;
-  info.in_color_space = JCS_RGB;
+  // Four inks take their values from rows that overlap.
+  const bool cmyk = options.space == JCS_CMYK;
+  if (cmyk) picture.rgb.resize(picture.rgb.size() + picture.extent.width);
+  info.input_components = cmyk ? 4 : 3;
+  info.in_color_space = cmyk ? JCS_CMYK : JCS_RGB;
   jpeg_set_defaults(&info);
+  jpeg_set_quality(&info, options.quality, TRUE);
+  info.optimize_coding = options.optimise;
   jpeg_set_colorspace(&info, options.space);
   info.comp_info[0].h_samp_factor = options.across;
   info.comp_info[0].v_samp_factor = options.down;

@@ -1,0 +1,111 @@
+#include "image/jpeg_library.hpp"
+
+#include <fmt/format.h>
+#include <jerror.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace ringfeed::image {
+namespace {
+
+// Exceptions pass through libjpeg's frames, which own nothing: all its memory hangs off the decompressor.
+[[noreturn]] void throw_error(j_common_ptr info) {
+  std::array<char, JMSG_LENGTH_MAX> text{};
+  info->err->format_message(info, text.data());
+  throw DataError(fmt::format("cannot decode this JPEG: {}", text.data()));
+}
+
+// libjpeg only warns when the file ends early, and invents the rest. Other warnings pass, as they do in Pillow.
+void throw_at_end_of_file(j_common_ptr info, int /*level*/) {
+  if (info->err->msg_code == JWRN_JPEG_EOF) throw_truncated();
+}
+
+// Each scan costs a pass over the image but only a few bytes, so a small file could hold a worker for hours.
+void limit_scans(j_common_ptr info) {
+  constexpr int max_scans = 1000;
+  if (reinterpret_cast<j_decompress_ptr>(info)->input_scan_number > max_scans) {
+    throw DataError(fmt::format("cannot decode this JPEG: it has more than {} scans", max_scans));
+  }
+}
+
+/// JPEG stores ink inverted, as Adobe's programs write it.
+void cmyk_to_rgb(Pixels pixels) {
+  for (int y = 0; y < pixels.extent.height; ++y) {
+    for (int x = 0; x < pixels.extent.width; ++x) {
+      std::uint8_t* pixel = pixels.at(y, x);
+      for (std::size_t c = 0; c < channel_count; ++c) pixel[c] = (pixel[c] * pixel[3] + 127) / 255;
+    }
+  }
+}
+
+}  // namespace
+
+Decompressor::Decompressor(Bytes file) {
+  info_.err = jpeg_std_error(&errors_);
+  errors_.error_exit = throw_error;
+  errors_.emit_message = throw_at_end_of_file;
+  jpeg_create_decompress(&info_);
+  progress_.progress_monitor = limit_scans;
+  info_.progress = &progress_;
+  jpeg_mem_src(&info_, unsigned_data(file), file.size());
+  jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xffff);
+  while (jpeg_read_header(&info_, FALSE) == JPEG_HEADER_TABLES_ONLY) {
+  }
+  info_.out_color_space = info_.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
+  body_ = as_bytes(info_.src->next_input_byte, info_.src->bytes_in_buffer);
+}
+
+Metadata Decompressor::metadata() const {
+  using namespace std::string_view_literals;
+  constexpr Bytes exif_prefix = "Exif\0\0"sv;
+  Metadata found;
+  for (const auto* marker = info_.marker_list; marker; marker = marker->next) {
+    const Bytes data = as_bytes(marker->data, marker->data_length);
+    if (data.starts_with(exif_prefix)) found.exif += data.substr(exif_prefix.size());
+    if (data.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = data;
+  }
+  return found;
+}
+
+void Decompressor::read_to_end(Scratch& scratch) {
+  if (jpeg_has_multiple_scans(&info_)) throw_truncated();
+  start();
+  read_rows({scratch.pixels({1, extent().width}).data, 0, extent()});
+}
+
+void Decompressor::start() {
+  if (!std::exchange(started_, true)) jpeg_start_decompress(&info_);
+}
+
+int Decompressor::crop_columns(Box box) {
+  // Smoothing of unfinished progressive files looks at whole blocks to either side.
+  if (info_.progressive_mode) return 0;
+  // Chroma upsampling takes the edge of the decoded part for the edge of the image.
+  const int margin = info_.max_h_samp_factor > 1 ? 4 : 0;
+  JDIMENSION left = std::max(box.left - margin, 0);
+  JDIMENSION width = std::min(box.left + box.extent.width + margin, extent().width) - left;
+  jpeg_crop_scanline(&info_, &left, &width);
+  return static_cast<int>(left);
+}
+
+Pixels Decompressor::read(Box box, int left, Scratch& scratch) {
+  const Pixels rows = scratch.pixels({box.extent.height, static_cast<int>(info_.output_width)});
+  jpeg_skip_scanlines(&info_, box.top);
+  read_rows(rows);
+  const Pixels pixels = rows.crop({0, box.left - left, box.extent});
+  if (info_.out_color_space == JCS_CMYK) cmyk_to_rgb(pixels);
+  return pixels;
+}
+
+void Decompressor::read_rows(Pixels pixels) {
+  std::array<JSAMPROW, 16> rows{};
+  for (int y = 0; y < pixels.extent.height;) {
+    const int count = std::min<int>(rows.size(), pixels.extent.height - y);
+    for (int i = 0; i < count; ++i) rows[i] = pixels.at(y + i);
+    y += static_cast<int>(jpeg_read_scanlines(&info_, rows.data(), count));
+  }
+}
+
+}  // namespace ringfeed::image
