@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import CORES, Contender, Workload, compare
+from harness import CORES, Contender, Workload, compare, own_daemon
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset, TensorDataset
 from torchvision import transforms
@@ -57,9 +57,11 @@ def peer(data: Dataset[Any], workers: int) -> Contender:
     return Contender(f"DataLoader, {workers} workers", lambda: contextlib.nullcontext(loader))
 
 
-def run(rounds: int) -> None:
+@own_daemon()
+def run(rounds: int) -> list[dict[str, Any]]:
     """A turn is one epoch, which already takes a DataLoader seconds."""
     pixels, origin = choose_pixels()
+    results = []
     with tempfile.TemporaryDirectory() as root:
         files = write_idx(pixels, root)
         mnist = MNIST(root, transform=transforms.Compose([transforms.ToTensor(), transforms.Normalize(MEAN, STD)]))
@@ -76,5 +78,7 @@ def run(rounds: int) -> None:
         for form, ours, theirs in forms:
             title = f"MNIST as {form}, batch {BATCH_SIZE}, shuffled\n{EPOCH_SIZE:,} images an epoch: {origin}"
             peers = [peer(theirs, 0), peer(theirs, CORES)]
-            compare(Workload(title, "img/s", Contender("ringfeed", partial(opened, ours)), peers), rounds, epochs=1)
+            workload = Workload(title, "img/s", Contender("ringfeed", partial(opened, ours)), peers)
+            results.append(compare(workload, rounds, epochs=1))
             print()
+    return results

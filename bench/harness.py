@@ -1,4 +1,4 @@
-"""Times loaders against each other. A workload is a list of contenders."""
+"""The cores and the daemon of a run, and the timing of loaders that can all live in this process."""
 
 import contextlib
 import os
@@ -6,15 +6,19 @@ import statistics
 import subprocess
 import sysconfig
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from processes import Group
+
 PROGRAM = Path(sysconfig.get_path("scripts")) / "ringfeed"
-CORES = len(os.sched_getaffinity(0))
+CPUS = tuple(sorted(os.sched_getaffinity(0)))
+CORES = len(CPUS)
 
 
 @dataclass(frozen=True)
@@ -32,19 +36,27 @@ class Workload:
     peers: list[Contender]
 
 
+def start_daemon(socket: str, cpus: Sequence[int] = CPUS, arguments: Sequence[str] = ()) -> Group:
+    """A daemon on those cores, which no other job shares."""
+    daemon = Group([PROGRAM, "serve", f"--socket={socket}", *arguments], cpus, stderr=subprocess.PIPE)
+    assert daemon.stderr is not None
+    if b"is listening" not in (line := daemon.stderr.readline()):
+        daemon.end()
+        raise SystemExit(f"The daemon did not start: {line.decode()}")
+    threading.Thread(target=daemon.stderr.read, daemon=True).start()  # A full pipe would block it.
+    return daemon
+
+
 @contextlib.contextmanager
 def own_daemon() -> Iterator[None]:
-    """A daemon on this process's cores, which no other job shares."""
     with tempfile.TemporaryDirectory(prefix="ringfeed-", dir="/tmp") as folder:
-        os.environ["RINGFEED_SOCKET"] = f"{folder}/bench.sock"
-        with subprocess.Popen([PROGRAM, "serve", f"--workers={CORES}"], stderr=subprocess.PIPE, text=True) as daemon:
-            try:
-                assert daemon.stderr is not None
-                if "is listening" not in (line := daemon.stderr.readline()):
-                    raise SystemExit(f"The daemon did not start: {line}")
-                yield
-            finally:
-                daemon.terminate()
+        socket = os.environ["RINGFEED_SOCKET"] = f"{folder}/bench.sock"
+        daemon = start_daemon(socket)
+        try:
+            yield
+        finally:
+            daemon.end()
+            del os.environ["RINGFEED_SOCKET"]
 
 
 def time_turn(contender: Contender, epochs: int) -> float:
@@ -58,7 +70,7 @@ def time_turn(contender: Contender, epochs: int) -> float:
     return rate
 
 
-def compare(workload: Workload, rounds: int, epochs: int) -> None:
+def compare(workload: Workload, rounds: int, epochs: int) -> dict[str, Any]:
     contenders = [workload.ringfeed, *workload.peers]
     print(f"{workload.title}\n{CORES} cores, {rounds} rounds of {epochs} epochs\n", flush=True)
     for contender in contenders:
@@ -75,3 +87,4 @@ def compare(workload: Workload, rounds: int, epochs: int) -> None:
     for name, values in rates.items():
         median = statistics.median(values)
         print(f"{name:28} {median:8,.0f} {min(values):8,.0f} {max(values):8,.0f} {ours / median:11.2f}x")
+    return {"title": workload.title, "unit": workload.unit, "rates": rates}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorstore
 import torch
-from harness import CORES, Contender, Workload, compare
+from harness import CORES, Contender, Workload, compare, own_daemon
 from numpy.typing import NDArray
 
 import ringfeed
@@ -74,9 +74,10 @@ def workload(path: str, cache: bool) -> Workload:
     )
 
 
-def run(rounds: int, epochs: int) -> None:
+@own_daemon()
+def run(rounds: int, epochs: int) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as path:
         write_volume(path)
-        compare(workload(path, cache=False), rounds, epochs)
+        uncached = compare(workload(path, cache=False), rounds, epochs)
         print()
-        compare(workload(path, cache=True), rounds, epochs)
+        return [uncached, compare(workload(path, cache=True), rounds, epochs)]

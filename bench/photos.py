@@ -1,61 +1,88 @@
-"""The photo workload: ImageNet's training augmentation on JPEG files."""
+"""The image workloads."""
 
-import contextlib
-import itertools
-from collections.abc import Callable
-from pathlib import Path
+import os
 from typing import Any
 
+import entries
 import photo_files
-import torch
-from harness import CORES, Contender, Workload
-from torch.utils.data import DataLoader, Dataset
-from torchvision.datasets.folder import pil_loader
-from torchvision.io import ImageReadMode, decode_image
-from torchvision.transforms import v2
+from entries import DECODE_IMAGE, FFCV_RAW, PILLOW, ringfeed
+from harness import CORES
+from race import Goal, Session, judged, race
+from task import Recipe, Task
 
-import ringfeed
-
-BATCH_SIZE = 64
-# A DataLoader's worker makes whole batches, so a shorter epoch would leave many of them idle.
-EPOCH_SIZE = 8 * BATCH_SIZE * CORES
-
-
-class Files(Dataset[tuple[torch.Tensor, int]]):
-    def __init__(self, paths: list[str], read: Callable[[str], Any], transform: Callable[[Any], torch.Tensor]) -> None:
-        self.paths, self.read, self.transform = paths, read, transform
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
-        return self.transform(self.read(self.paths[index])), 0
+RECIPES = {
+    "train": "RandomResizedCrop(224) and flip",
+    "augment": "RandomResizedCrop(224), flip, TrivialAugmentWide and RandomErasing",
+    "eval": "Resize(256) and CenterCrop(224)",
+    "small": "RandomCrop(32, padding=4) and flip",
+}
+JOBS = 4
 
 
-def read_tensor(path: str) -> Any:
-    return decode_image(path, ImageReadMode.RGB)
+def make_task(
+    session: Session, kind: photo_files.Kind, recipe: Recipe, batches: int, batch_size: int = 64, cores: int = CORES
+) -> tuple[Task, str]:
+    """With that many batches for each core, and a title. A DataLoader's worker makes whole batches."""
+    count = max(1, round(batches * session.scale)) * batch_size * cores
+    files, origin = photo_files.dataset(kind, count, session.photos, session.scratch)
+    size = sum(map(os.path.getsize, files)) / count / 1000
+    title = f"{RECIPES[recipe]}, uint8, batch {batch_size}\n{count:,} files of {size:,.0f} KB on average: {origin}"
+    return Task(files, recipe, batch_size, session.scratch, session.antialias), title
 
 
-def peer(name: str, data: Files) -> Contender:
-    """Its workers live through all rounds, and rest between epochs."""
-    loader = DataLoader(data, BATCH_SIZE, shuffle=True, num_workers=CORES, persistent_workers=True, in_order=False)
-    return Contender(name, lambda: contextlib.nullcontext(loader))
+def room_for_all(task: Task) -> int:
+    """A cache budget that holds every image, with room to spare."""
+    pixel_bytes = photo_files.pixel_bytes(task.files)
+    # The default cache and FFCV's raw file need room as well.
+    if 3 * pixel_bytes > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        raise SystemExit(f"These photos take {pixel_bytes / 1e9:.0f} GB decoded, too much to cache. Lower --scale.")
+    return 2 * pixel_bytes
 
 
-def workload(folder: Path | None, scratch: Path) -> Workload:
-    files, origin = photo_files.choose(folder, scratch)
-    paths = list(itertools.islice(itertools.cycle(map(str, files)), EPOCH_SIZE))
-    augment = [v2.RandomResizedCrop(224), v2.RandomHorizontalFlip()]
-    from_pillow = v2.Compose([*augment, v2.PILToTensor()])
-    data = ringfeed.Images(paths, [0] * len(paths), from_pillow)
-    return Workload(
-        title=f"Photos: RandomResizedCrop(224) and flip, uint8, batch {BATCH_SIZE}, shuffled\n"
-        f"{len(paths):,} images an epoch, from {len(set(paths)):,} {origin}",
-        unit="img/s",
-        # A new loader for each turn, since one that stayed open would work ahead while the clock is off.
-        ringfeed=Contender("ringfeed", lambda: ringfeed.DataLoader(data, BATCH_SIZE, shuffle=True, cache=False)),
-        peers=[
-            peer("DataLoader, Pillow", Files(paths, pil_loader, from_pillow)),
-            peer("DataLoader, decode_image", Files(paths, read_tensor, v2.Compose(augment))),
-        ],
-    )
+def training(session: Session) -> dict[str, Any]:
+    """The four states of the cache, beside the same turns of the peers."""
+    task, title = make_task(session, "jpeg", "train", batches=16)
+    tenth = sum(map(os.path.getsize, task.files)) // 10
+    uncached, filling, later, cached = ours = [
+        ringfeed("ringfeed, cache=False", task),
+        ringfeed("ringfeed, defaults, first epoch", task, cache=True, first_epoch=True),
+        ringfeed("ringfeed, a tenth of the bytes", task, cache=True, budget=tenth, warm_epochs=2),
+        ringfeed("ringfeed, all cached", task, cache=True, budget=room_for_all(task), warm_epochs=2),
+    ]
+    peers = entries.peers(session, task, ffcv=True, raw=True)
+    decoded = f"Decoded, as in FFCV's raw file, they take {photo_files.pixel_bytes(task.files) / 1e6:,.0f} MB."
+    result = race(session, f"Photos: {title}\n{decoded}", ours + peers)
+    readers = [peer.name for peer in peers if peer.name != FFCV_RAW]
+    goals = [
+        Goal("first epoch, cache=False", uncached.name, readers, must=2.5, aim=3),
+        Goal("first epoch, filling the cache", filling.name, readers, must=1.8),
+        Goal("later epochs, small cache", later.name, readers, must=3.2, aim=4),
+        Goal("all cached", cached.name, [FFCV_RAW], must=4, aim=6)
+        if FFCV_RAW in result["contenders"]
+        else Goal("all cached, without FFCV", cached.name, [PILLOW, DECODE_IMAGE], must=9),
+    ]
+    return judged(result, goals)
+
+
+def uncached(
+    session: Session,
+    name: str,
+    kind: photo_files.Kind,
+    recipe: Recipe,
+    batches: int,
+    batch_size: int = 64,
+    must: float = 1,
+    aim: float | None = None,
+) -> dict[str, Any]:
+    task, title = make_task(session, kind, recipe, batches, batch_size)
+    ours, peers = ringfeed("ringfeed, cache=False", task), entries.peers(session, task, ffcv=recipe == "eval")
+    goal = Goal(f"{name}, uncached", ours.name, [peer.name for peer in peers], must, aim)
+    return judged(race(session, f"{name}: {title}", [ours, *peers]), [goal])
+
+
+def jobs(session: Session) -> dict[str, Any]:
+    task, title = make_task(session, "jpeg", "train", batches=4)
+    ours = ringfeed("ringfeed, all cached", task, cache=True, budget=room_for_all(task), warm_epochs=2, jobs=JOBS)
+    peer = entries.dataloader(task, cores=max(1, CORES // JOBS), jobs=JOBS)
+    goal = Goal(f"{JOBS} jobs on one dataset", ours.name, [peer.name], must=8)
+    return judged(race(session, f"{JOBS} jobs at once, in total: {title}", [ours, peer]), [goal])

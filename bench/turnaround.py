@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from harness import CORES, PROGRAM
+from harness import CORES, PROGRAM, own_daemon
 from torch.utils.data import DataLoader, TensorDataset, WeightedRandomSampler
 
 import ringfeed
@@ -62,7 +62,9 @@ def daemon_megabytes() -> float:
     return int(fields["VmRSS"].split()[0]) * 1024 / 1e6
 
 
-def run(rounds: int) -> None:
+@own_daemon()
+def run(rounds: int) -> list[dict[str, Any]]:
+    results = []
     print(f"From new float64 weights to the first batch of {BATCH_SIZE} rows of a TensorDataset")
     print(f"{CORES} cores, median of {rounds} rounds\n")
     print(f"{'weights':>11} {'replacement':>12} {'ringfeed':>11} {'DataLoader':>11} {'ringfeed is':>12} {'daemon':>8}")
@@ -73,4 +75,7 @@ def run(rounds: int) -> None:
             ours, *theirs = median_milliseconds(turns, size, rounds)
             peer = f"{theirs[0]:8,.0f} ms {theirs[0] / ours:11.0f}x" if theirs else f"{'refuses':>11} {'':12}"
             print(f"{size:11,} {replacement!s:>12} {ours:8.1f} ms {peer} {daemon_megabytes():5.0f} MB", flush=True)
+            milliseconds = dict(zip(("ringfeed", "DataLoader"), (ours, *theirs), strict=False))
+            results.append({"weights": size, "replacement": replacement, "milliseconds": milliseconds})
             del turns
+    return results
