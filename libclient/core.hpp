@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -21,6 +22,8 @@ struct Pass {
   std::shared_ptr<Cursor> cursor;  ///< Set by the first `next()`.
   std::optional<Supplied> sampler;
   std::optional<PieceReader> pieces;
+  std::deque<Stats> held;  ///< What each batch that is held will count for.
+  bool is_preview = false;
   bool sampler_failed = false;
   bool finished = false;
 };
@@ -32,7 +35,12 @@ class Core {
   explicit Core(Options options);
 
   std::optional<Batch> next(Pass& pass);
-  Batch peek();
+  std::optional<Batch> look_ahead(Pass& pass);
+  /// Without `own`, the batch has failed.
+  void advance(Pass& pass, const std::optional<Stats>& own);
+  static void rewind(Pass& pass);
+  Batch substitute(const Pass& pass, std::size_t batch, wire::Substitute which);
+  Pass preview();
   BatchList peek_order();
   wire::Measured length();
 

@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
 #include "client/core.hpp"
 #include "spec/encoding.hpp"
+#include "spec/finally.hpp"
 
 namespace ringfeed::client {
 
@@ -88,9 +90,22 @@ void Core::supply(Pass& pass, Cursor& cursor) {
 }
 
 std::optional<Batch> Core::next(Pass& pass) {
+  if (!pass.held.empty()) throw ArgumentError("next: batches are held. Call advance or rewind first.");
+  try {
+    auto batch = look_ahead(pass);
+    if (batch) advance(pass, Stats());
+    return batch;
+  } catch (const Error&) {
+    if (!pass.held.empty()) advance(pass, {});
+    throw;
+  }
+}
+
+std::optional<Batch> Core::look_ahead(Pass& pass) {
   if (pass.finished) return {};
   if (!pass.cursor) begin_epoch(pass);
   const auto cursor = pass.cursor;
+  if (cursor->step >= cursor->end_step && (cursor->held > 0 || pass.is_preview)) return {};
   if (cursor->step >= cursor->end_step && !cursor->is_over()) {
     // What is left of a sampler that has thrown would pass for the epoch's end.
     if (std::exchange(pass.sampler_failed, true))
@@ -99,10 +114,13 @@ std::optional<Batch> Core::next(Pass& pass) {
     pass.sampler_failed = false;
   }
   if (!cursor->is_over()) {
-    const std::shared_ptr<void> count(nullptr, [&, step = cursor->step](void*) {
-      if (cursor->step != step) ledger_.count_batch();
+    Stats counts;
+    const spec::Finally hold([&, step = cursor->step] {
+      if (cursor->step == step) return;
+      pass.held.push_back(counts);
+      ++cursor->held;
     });
-    return session()->fetch(*cursor, options_.timeout, stats_);
+    return session()->fetch(*cursor, options_.timeout, counts);
   }
   pass.finished = true;
   pass.cursor.reset();
@@ -112,21 +130,51 @@ std::optional<Batch> Core::next(Pass& pass) {
   return {};
 }
 
+void Core::advance(Pass& pass, const std::optional<Stats>& own) {
+  if (pass.held.empty()) throw ArgumentError("no batch is held.");
+  const auto counts = pass.held.front();
+  pass.held.pop_front();
+  --pass.cursor->held;
+  if (pass.is_preview) return;
+  ledger_.count_batch();
+  stats_.wait_seconds += counts.wait_seconds;
+  if (!own) return;
+  stats_.wait_seconds += own->wait_seconds;
+  stats_.batches += counts.batches;
+  stats_.samples += counts.samples;
+  stats_.skipped += counts.skipped + own->skipped;
+  stats_.copied += std::max(counts.copied, own->copied);
+}
+
+void Core::rewind(Pass& pass) {
+  if (pass.held.empty()) return;
+  pass.held.clear();
+  pass.cursor->step -= std::exchange(pass.cursor->held, 0);
+  pass.cursor->ticket.reset();
+}
+
+Batch Core::substitute(const Pass& pass, std::size_t batch, wire::Substitute which) {
+  if (batch >= pass.held.size()) throw ArgumentError("substitute: that batch is not held.");
+  const auto& cursor = *pass.cursor;
+  const auto step = cursor.step - cursor.held + static_cast<std::int64_t>(batch);
+  return session()->substitute(cursor, step, which, options_.timeout);
+}
+
 wire::Blob Core::weights_to_come() {
   const auto merged = merge_alone();
   if (merged.refusal) wire::raise(*merged.refusal);
   return merged.weights.table;
 }
 
-Batch Core::peek() {
+Pass Core::preview() {
   auto cursor = coming_epoch(weights_to_come());
   if (cursor.step >= cursor.end_step && !cursor.is_over()) {
     cursor.step = 0;
     set_piece(cursor, first_samples(cursor.setup->request.batching, cursor.setup->found.dataset_size));
   }
   if (cursor.is_over()) throw ArgumentError("peek: this rank has no batch.");
-  Stats uncounted;
-  return session()->fetch(cursor, options_.timeout, uncounted);
+  cursor.end_step = cursor.step + 1;
+  return {.cursor = std::make_shared<Cursor>(std::move(cursor)), .is_preview = true};
 }
 
 BatchList Core::peek_order() {

@@ -73,18 +73,19 @@ State Core::state() {
   const auto weights = weights_to_come();
   const auto batching = setup()->request.batching;
   // Without padding, only rank 0 is sure to have a batch in the job's last step.
-  const bool over = !latest_ || (latest_->is_over() && (batching.even || batching.rank == 0));
+  const bool over = !latest_ || (latest_->is_over() && latest_->held == 0 && (batching.even || batching.rank == 0));
   const auto cursor = over ? coming_epoch(weights) : *latest_;
   auto state = identify(*cursor.setup, placement());
   state.seed = cursor.key.seed;
   state.epoch = cursor.key.epoch;
-  state.step = cursor.step;
+  state.step = cursor.step - cursor.held;
   state.weights = bytes_of(weights);
   if (state.step == 0) return state;
 
   if (cursor.key.weights.identity() != weights.identity()) state.epoch_weights = bytes_of(cursor.key.weights);
   if (const auto& piece = cursor.key.piece; piece.list) {
-    state.order = {bytes_of(piece.list), piece.units, piece.first_step, piece.first_position, piece.last};
+    state.order = {bytes_of(piece.list), piece.units, piece.first_step,
+                   piece.first_position, piece.last,  bytes_of(piece.keys)};
   }
   return state;
 }
@@ -100,7 +101,8 @@ void Core::load_state(const State& state) {
   Resume resume{
       state.step, state.epoch_weights ? table_of(*state.epoch_weights, own.dataset_size) : weights, {}, own.dataset};
   if (const auto& order = state.order; order && same_order && (distributed_ || state.world_size == own.world_size)) {
-    resume.piece = {blob_of(order->list), order->units, order->first_step, order->first_position, order->last};
+    resume.piece = {blob_of(order->list),  order->units, order->first_step,
+                    order->first_position, order->last,  blob_of(order->keys)};
   }
 
   set_epoch(state.epoch);

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "spec/finally.hpp"
+
 namespace ringfeed::client {
 
 using namespace std::chrono_literals;
@@ -99,7 +101,7 @@ bool Link::receive() {
 wire::Reply Link::call(const wire::Request& request) {
   send(request);
   const auto place = awaited_.try_emplace(last_request_).first;
-  const std::shared_ptr<void> forget(nullptr, [&](void*) { awaited_.erase(place); });
+  const spec::Finally forget([&] { awaited_.erase(place); });
   auto next_check = std::chrono::steady_clock::now() + wait_slice / 2;
   for (int silent = 0; !place->second;) {
     require_open();

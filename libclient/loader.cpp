@@ -34,13 +34,39 @@ bool Epoch::has_begun() const {
 bool Epoch::at_boundary() const {
   const Locked lock(core_);
   const auto& cursor = pass_->cursor;
-  return !pass_->finished && (!cursor || cursor->step >= cursor->end_step);
+  return !pass_->finished && (!cursor || cursor->step - cursor->held >= cursor->end_step);
+}
+
+std::optional<Batch> Epoch::look_ahead() { return Locked(core_)->look_ahead(*pass_); }
+void Epoch::advance(const Stats& own) { Locked(core_)->advance(*pass_, own); }
+void Epoch::discard() { Locked(core_)->advance(*pass_, {}); }
+
+void Epoch::rewind() {
+  const Locked lock(core_);
+  client::Core::rewind(*pass_);
+}
+
+std::size_t Epoch::held() const {
+  const Locked lock(core_);
+  return pass_->held.size();
+}
+
+Batch Epoch::substitute(std::size_t batch, std::int64_t sample, int attempt) {
+  return Locked(core_)->substitute(*pass_, batch, {sample, attempt});
+}
+
+std::string Epoch::keys() const {
+  const Locked lock(core_);
+  const auto bytes = pass_->cursor ? pass_->cursor->key.piece.keys.as<char>() : std::span<const char>();
+  return {bytes.begin(), bytes.end()};
 }
 
 Loader::Loader(Options options) : core_(std::make_shared<client::Core>(std::move(options))) {}
 
 Epoch Loader::iterate() { return {core_, std::make_shared<client::Pass>()}; }
-Batch Loader::peek() { return Locked(core_)->peek(); }
+Epoch Loader::preview() { return {core_, std::make_shared<client::Pass>(Locked(core_)->preview())}; }
+// NOLINTNEXTLINE(bugprone-unchecked-optional-access): a preview has a batch.
+Batch Loader::peek() { return *preview().next(); }
 BatchList Loader::peek_order() { return Locked(core_)->peek_order(); }
 
 std::int64_t Loader::size() { return Locked(core_)->length().steps; }

@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "spec/finally.hpp"
+
 namespace ringfeed::client {
 namespace {
 
@@ -37,7 +39,7 @@ std::string waited_for(std::span<const int> missing, Seconds waited, bool has_st
 wire::Met Membership::meet(Link& link, const Options& options, Placement placement, wire::Offer offer) {
   if (meeting_) throw RankError("this rank is already waiting for the others.");
   meeting_ = true;
-  const std::shared_ptr<void> done(nullptr, [this](void*) { meeting_ = false; });
+  const spec::Finally done([this] { meeting_ = false; });
   try {
     if (!joined_) join(link, options, placement);
     offer.rank = placement.rank;

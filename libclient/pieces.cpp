@@ -1,6 +1,8 @@
 #include "client/pieces.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 #include <utility>
 
 #include "spec/encoding.hpp"
@@ -19,6 +21,7 @@ wire::Blob encode(const Sampler& list) {
 PieceReader::PieceReader(const Supplied& sampler, std::int64_t epoch, const spec::Batching& batching,
                          std::int64_t samples)
     : read_(sampler.open(epoch)),
+      keys_(sampler.keys),
       whole_batches_(sampler.whole_batches),
       samples_(samples),
       units_per_step_(batching.world_size * (whole_batches_ ? 1 : batching.batch_size)),
@@ -38,7 +41,6 @@ void PieceReader::read_ahead() {
   for (auto wanted = piece_indices_; !exhausted_ && wanted > 0; wanted = 2 * units_per_step_ - units()) {
     const auto before = std::ssize(indices_);
     for (const auto& batch : read_(wanted).batches) {
-      spec::check_indices("sampler", batch, samples_);
       indices_.insert(indices_.end(), batch.begin(), batch.end());
       if (whole_batches_) batch_sizes_.push_back(std::ssize(batch));
     }
@@ -49,6 +51,11 @@ void PieceReader::read_ahead() {
 void PieceReader::cut_piece() {
   auto units = whole_batches_ ? std::ssize(batch_sizes_) : std::ssize(indices_);
   if (!exhausted_) units = (units / units_per_step_ - 1) * units_per_step_;
+
+  const auto count = whole_batches_ ? std::reduce(batch_sizes_.begin(), batch_sizes_.begin() + units) : units;
+  const auto indices = std::span(indices_).first(static_cast<std::size_t>(count));
+  const auto keys = keys_ ? keys_(indices) : std::string();
+  spec::check_indices("sampler", indices, keys.empty() ? samples_ : std::numeric_limits<std::int64_t>::max());
 
   auto end = indices_.begin();
   wire::Blob list;
@@ -64,7 +71,7 @@ void PieceReader::cut_piece() {
     end += units;
     list = encode(IndexList{{indices_.begin(), end}});
   }
-  piece_ = {list, units, next_step_, next_position_, exhausted_};
+  piece_ = {list, units, next_step_, next_position_, exhausted_, wire::Blob::copy_of(keys)};
   next_step_ += units / units_per_step_;
   next_position_ += end - indices_.begin();
   indices_ = {end, indices_.end()};

@@ -25,6 +25,7 @@ class PieceReader {
   void cut_piece();
 
   Supplied::Reader read_;
+  decltype(Supplied::keys) keys_;
   const bool whole_batches_;
   const std::int64_t samples_;
   const std::int64_t units_per_step_;

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <memory>
 #include <optional>
 
+#include "client/lender.hpp"
 #include "ringfeed/loader.hpp"
 #include "wire/messages.hpp"
 #include "wire/ring.hpp"
@@ -32,8 +31,8 @@ class RingReader {
 
  private:
   std::int64_t id_;
-  wire::Ring ring_;
-  std::shared_ptr<std::atomic<std::uint32_t>> leases_ = std::make_shared<std::atomic<std::uint32_t>>(0);
+  Lender lender_;
+  const wire::Ring& ring_ = lender_.ring();
 };
 
 }  // namespace ringfeed::client

@@ -17,6 +17,7 @@ struct Cursor {
   std::shared_ptr<const Setup> setup;
   wire::EpochKey key;
   std::int64_t step = 0;
+  std::int64_t held = 0;      ///< The steps before `step` that are not delivered yet.
   std::int64_t end_step = 0;  ///< Of the epoch, or of the key's piece of it.
   bool prefetch_next_epoch = false;
   std::optional<wire::Substitute> substitute;

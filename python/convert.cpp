@@ -1,9 +1,11 @@
 #include "convert.hpp"
 
+#include <boost/mp11/algorithm.hpp>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "spec/encoding.hpp"
+#include "spec/schema.hpp"
 
 namespace ringfeed::python {
 namespace {
@@ -133,10 +135,28 @@ nb::object to_array(const Weights& weights) {
       .cast();
 }
 
-nb::tuple to_arrays(Batch batch) {
-  nb::list fields;
-  for (const auto& field : batch.fields) fields.append(view_of(field));
-  return nb::make_tuple(fields, to_array(std::move(batch.indices)));
+nb::object to_bytes(std::shared_ptr<std::byte> data, std::size_t size) {
+  return view_of({DType::uint8, {static_cast<std::int64_t>(size)}, std::move(data)});
+}
+
+nb::list to_arrays(const std::vector<Field>& fields) {
+  nb::list arrays;
+  for (const auto& field : fields) {
+    if (!field.channels_last) {
+      arrays.append(view_of(field));
+      continue;
+    }
+    const auto& shape = field.shape;
+    const Field stored{field.dtype, {shape[0], shape[2], shape[3], shape[1]}, field.data};
+    arrays.append(view_of(stored).attr("transpose")(0, 3, 1, 2));
+  }
+  return arrays;
+}
+
+nb::list dtype_names() {
+  nb::list names;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<DType>>([&](auto one) { names.append(one.name); });
+  return names;
 }
 
 void register_errors() {

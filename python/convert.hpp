@@ -39,8 +39,11 @@ nb::list to_texts(const std::vector<std::string>& texts);
 // numpy arrays that share the memory, and keep it alive.
 nb::object to_array(std::vector<std::int64_t> numbers);
 nb::object to_array(const Weights& weights);
-/// A list of the fields, and the indices.
-nb::tuple to_arrays(Batch batch);
+nb::object to_bytes(std::shared_ptr<std::byte> data, std::size_t size);
+nb::list to_arrays(const std::vector<Field>& fields);
+
+/// By their numbers.
+nb::list dtype_names();
 
 /// Makes ringfeed's errors arrive as the classes of the same names in ringfeed._errors.
 void register_errors();

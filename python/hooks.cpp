@@ -75,10 +75,16 @@ Supplied to_supplied(nb::handle supply) {
   Supplied supplied{.whole_batches = nb::cast<bool>(supply.attr("whole_batches"))};
   supplied.open = [supply = share(supply)](std::int64_t epoch) -> Supplied::Reader {
     const nb::gil_scoped_acquire gil;
-    return [read = share(supply->attr("open")(epoch))](std::int64_t count) {
+    return [supply, reader = share(supply->attr("open")(epoch))](std::int64_t count) {
       const nb::gil_scoped_acquire reading;
-      return to_batches(nb::cast<nb::tuple>((*read)(count)));
+      return to_batches(nb::cast<nb::tuple>(supply->attr("read")(*reader, count)));
     };
+  };
+  supplied.keys = [supply = share(supply)](std::span<const std::int64_t> indices) {
+    const nb::gil_scoped_acquire gil;
+    const auto keys =
+        nb::cast<nb::bytes>(supply->attr("take_keys")(to_array(std::vector(indices.begin(), indices.end()))));
+    return std::string(keys.c_str(), keys.size());
   };
   if (nb::cast<bool>(supply.attr("is_sized"))) {
     supplied.size = [supply = share(supply)] {

@@ -11,6 +11,7 @@
 
 #include "convert.hpp"
 #include "hooks.hpp"
+#include "local.hpp"
 #include "spec/fingerprint.hpp"
 #include "spec/rules.hpp"
 
@@ -89,20 +90,50 @@ nb::dict to_dict(const Stats& stats) {
   return dict;
 }
 
-void bind_loader(nb::module_& module) {
+/// The fields, the indices, the seed, and whether the epoch is now at a boundary, which saves a call for each batch.
+template <class Fetch>
+nb::object fetched(Epoch& epoch, Fetch fetch) {
+  auto [batch, at_boundary] = unlocked([&] {
+    std::optional<Batch> got = fetch();
+    return std::pair(std::move(got), epoch.at_boundary());
+  });
+  if (!batch) return nb::none();
+  return nb::make_tuple(to_arrays(batch->fields), to_array(std::move(batch->indices)), batch->seed, at_boundary);
+}
+
+void bind_epoch(nb::module_& module) {
   nb::class_<Epoch>(module, "Epoch")
-      .def("next",
-           [](Epoch& self) -> nb::object {
-             auto batch = unlocked([&] { return self.next(); });
-             return batch ? nb::object(to_arrays(std::move(*batch))) : nb::none();
+      .def("next", [](Epoch& self) { return fetched(self, [&] { return self.next(); }); })
+      .def("look_ahead", [](Epoch& self) { return fetched(self, [&] { return self.look_ahead(); }); })
+      .def("substitute",
+           [](Epoch& self, std::size_t batch, std::int64_t sample, int attempt) {
+             return fetched(self, [&] { return self.substitute(batch, sample, attempt); });
            })
+      .def(
+          "advance",
+          [](Epoch& self, std::int64_t skipped, bool copied, double waited) {
+            self.advance({.skipped = skipped, .copied = copied ? 1 : 0, .wait_seconds = waited});
+            return self.at_boundary();
+          },
+          Unlocked())
+      .def("keys",
+           [](Epoch& self) {
+             const auto keys = unlocked([&] { return self.keys(); });
+             return nb::bytes(keys.data(), keys.size());
+           })
+      .def("discard", &Epoch::discard, Unlocked())
+      .def("rewind", &Epoch::rewind, Unlocked())
+      .def("held", &Epoch::held, Unlocked())
       .def("has_begun", &Epoch::has_begun, Unlocked())
       .def("at_boundary", &Epoch::at_boundary, Unlocked());
+}
 
+void bind_loader(nb::module_& module) {
   nb::class_<Loader> loader(module, "Loader");
   loader.def("__init__", [](Loader* self, Options& options) { new (self) Loader(std::move(options)); })
       .def("iterate", &Loader::iterate)
-      .def("peek", [](Loader& self) { return to_arrays(unlocked([&] { return self.peek(); })); })
+      .def("preview", &Loader::preview, Unlocked())
+      .def("peek", [](Loader& self) { return to_arrays(unlocked([&] { return self.peek(); }).fields); })
       .def(
           "peek_order", [](Loader& self) { return self.peek_order().batches; }, Unlocked())
       .def("state", [](Loader& self) { return to_python(unlocked([&] { return self.state(); })); })
@@ -157,6 +188,7 @@ void bind_functions(nb::module_& module) {
       "fingerprint",
       [](const Vector<std::uint8_t>& bytes) { return spec::Fingerprint().add(std::as_bytes(span_of(bytes))).str(); },
       Unlocked());
+  module.def("dtype_names", &dtype_names);
   module.def("list_folder", [](const nb::bytes& root, const nb::bytes& program) {
     const auto path = to_string(root);
     const auto client = client_options(to_string(program));
@@ -173,6 +205,8 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   ringfeed::python::register_errors();
   ringfeed::python::bind_options(module);
+  ringfeed::python::bind_epoch(module);
   ringfeed::python::bind_loader(module);
+  ringfeed::python::bind_local_rings(module);
   ringfeed::python::bind_functions(module);
 }

@@ -55,7 +55,7 @@ BOOST_DESCRIBE_STRUCT(IndexList, (), (indices))
 BOOST_DESCRIBE_STRUCT(BatchList, (), (batches))
 BOOST_DESCRIBE_STRUCT(Supplied, (), (whole_batches))
 
-BOOST_DESCRIBE_STRUCT(StoredOrder, (), (list, units, first_step, first_position, last))
+BOOST_DESCRIBE_STRUCT(StoredOrder, (), (list, units, first_step, first_position, last, keys))
 BOOST_DESCRIBE_STRUCT(State, (),
                       (version, dataset, dataset_size, sampler, global_batch, drop_last, even, rank, world_size, seed,
                        epoch, step, weights, epoch_weights, order))

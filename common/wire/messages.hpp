@@ -17,7 +17,7 @@
 namespace ringfeed::wire {
 
 /// Changes with every change to the messages or to the ring's layout.
-inline constexpr std::uint16_t protocol_version = 1;
+inline constexpr std::uint16_t protocol_version = 2;
 
 struct Done {};
 /// Sent every second while a request takes long, so that a busy daemon can be told from a hung one.

@@ -49,6 +49,25 @@ class Epoch {
   /// Whether the next call of `next()` may start or end the epoch, and so merge weights.
   bool at_boundary() const;
 
+  // These take the place of `next()` for a trainer that works on batches before their turn. Such a batch is held: it
+  // does not count as delivered, to `Loader::state` and `Loader::stats`, until `advance` is called for it.
+
+  /// The batch after those held, which it holds as well, also if it is a DataError. While any is held, it gives
+  /// nothing at a boundary. Nothing while none is held is the epoch's end.
+  std::optional<Batch> look_ahead();
+  /// Delivers the first batch held. `own` is what the trainer has skipped, copied and waited for it.
+  void advance(const Stats& own = {});
+  /// Likewise, for a batch that has failed in the trainer.
+  void discard();
+  /// Lets go of the batches held, so that they come again.
+  void rewind();
+  std::size_t held() const;
+  /// The one sample that takes the place of one that has failed in the trainer, in the `batch`th batch held.
+  /// `attempt` counts the substitutes that have failed before it, and must be below 100.
+  Batch substitute(std::size_t batch, std::int64_t sample, int attempt);
+  /// What `Supplied::keys` gave for the stretch of the order that the latest batch is from.
+  std::string keys() const;
+
  private:
   friend class Loader;
   Epoch(std::shared_ptr<client::Core> core, std::shared_ptr<client::Pass> pass);
@@ -92,6 +111,8 @@ class Loader {
   /// The first batch of the coming epoch, as far as this rank alone can tell. Advances nothing.
   /// A Supplied sampler is not run for it: the batch then holds the dataset's first samples.
   Batch peek();
+  /// An epoch of that batch alone.
+  Epoch preview();
   /// This rank's batches in the coming epoch, likewise. Not for a Supplied sampler.
   BatchList peek_order();
 

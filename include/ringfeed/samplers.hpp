@@ -4,6 +4,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -71,6 +73,10 @@ struct Supplied {
   /// The indices or batches in an epoch, if known. Only `Loader::size` calls it.
   std::function<std::int64_t()> size;
   bool whole_batches = false;  ///< Whether the reader's batches are kept, or joined and cut by `batch_size`.
+  /// For a trainer that fetches all samples itself, by keys that are no indices. The reader gives each key a number
+  /// from the dataset's size up, and this encodes the keys of a stretch of the order, or gives nothing if it has none.
+  /// Every rank finds the result in `Epoch::keys`, also after a resume.
+  std::function<std::string(std::span<const std::int64_t> indices)> keys;
 };
 
 using Sampler =

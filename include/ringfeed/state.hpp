@@ -15,6 +15,7 @@ struct StoredOrder {
   std::int64_t first_step = 0;
   std::int64_t first_position = 0;
   bool last = true;
+  std::vector<std::uint8_t> keys;
 };
 
 /// All that a loader needs to go on exactly where another one was.

@@ -40,6 +40,11 @@ def integers(what: str, values: object) -> NDArray[np.int64]:
     return np.require(_vector(what, values, "iu", "whole numbers"), np.int64, ("C", "A"))
 
 
+def from_the_end(indices: NDArray[np.int64], samples: int) -> NDArray[np.int64]:
+    """Counts negative indices from the end, as a list does. Those out of range stay, to be named in an error."""
+    return np.where((indices < 0) & (indices >= -samples), indices + samples, indices)
+
+
 def integer(what: str, value: Any, bits: int = 64) -> int:
     try:
         number = operator.index(value)

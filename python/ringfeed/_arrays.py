@@ -9,11 +9,9 @@ import torch
 from numpy.typing import ArrayLike, DTypeLike
 from torch.utils.data import Dataset
 
-from ringfeed import _core
 from ringfeed._arguments import Numbers, integer, integers
-from ringfeed._datasets import Path
-from ringfeed._errors import ArgumentError, UnsupportedError
-from ringfeed._program import PROGRAM
+from ringfeed._datasets import Path, Transform, open_in_daemon
+from ringfeed._errors import ArgumentError
 
 DType: TypeAlias = torch.dtype | DTypeLike | None
 
@@ -28,15 +26,16 @@ def _dtype_name(caller: str, dtype: Any) -> str | None:
     return "boolean" if name == "bool" else name
 
 
-def _open(description: dict[str, Any]) -> _core.Loader:
-    return _core.Loader(_core.Options(description, "sequential", None, "raise", None, PROGRAM))
-
-
-class _OnDisk(Dataset[tuple[torch.Tensor, ...]]):
+class _OnDisk(Dataset[Any]):
     """The daemon opens the arrays at once, so that what it cannot read is named here and not in the first epoch."""
 
     def __init__(
-        self, caller: str, paths: Sequence[Path], dtype: DType | Sequence[DType], transform: None, **members: object
+        self,
+        caller: str,
+        paths: Sequence[Path],
+        dtype: DType | Sequence[DType],
+        transform: Transform | None,
+        **members: object,
     ) -> None:
         if not all(isinstance(path, str | os.PathLike) and "\0" not in str(path) for path in paths):
             raise ArgumentError(f"{caller}: give each array's path as an argument of its own.")
@@ -47,21 +46,20 @@ class _OnDisk(Dataset[tuple[torch.Tensor, ...]]):
             "dtype": [_dtype_name(caller, one) for one in (dtype if isinstance(dtype, list | tuple) else [dtype])],
             **members,
         }
-        self._size = _open(self._describe()).dataset_size()
+        self._size = open_in_daemon(self._describe()).dataset_size()
 
     def _describe(self) -> dict[str, Any]:
-        if self.transform is not None:
-            raise UnsupportedError(f"{self._caller} cannot run a transform. Apply it to the batches instead.")
         return {self._caller.lower(): self._members}
 
     def __len__(self) -> int:
         return self._size
 
-    def __getitem__(self, index: int) -> tuple[torch.Tensor, ...]:
+    def __getitem__(self, index: int) -> Any:
         """One sample to look at. Each call opens the arrays anew, and a ringfeed.DataLoader does not use it."""
         chosen = range(self._size)[integer(f"{self._caller}: the index", index)]
-        fields, _ = _open({"subset": {"datasets": [self._describe()], "indices": [chosen]}}).peek()
-        return tuple(torch.from_numpy(field)[0].clone() for field in fields)
+        fields = open_in_daemon({"subset": {"datasets": [self._describe()], "indices": [chosen]}}).peek()
+        sample = tuple(torch.from_numpy(field)[0].clone() for field in fields)
+        return sample if self.transform is None else self.transform(sample)
 
 
 class Arrays(_OnDisk):
@@ -71,10 +69,10 @@ class Arrays(_OnDisk):
         paths: .npy files, IDX files (plain or gzipped), or the directories of Zarr or N5 arrays. If the second holds
             one whole number per row, those are the labels for Balanced.
         dtype: What to convert all arrays to, or a list with one entry per path. None keeps the stored type.
-        transform: Must be None.
+        transform: Takes a sample, which is a tuple of tensors, and gives what the loader collates. It runs in Python.
     """
 
-    def __init__(self, *paths: Path, dtype: DType | Sequence[DType] = None, transform: None = None) -> None:
+    def __init__(self, *paths: Path, dtype: DType | Sequence[DType] = None, transform: Transform | None = None) -> None:
         super().__init__("Arrays", paths, dtype, transform)
 
 
@@ -87,7 +85,7 @@ class Patches(_OnDisk):
         stride: Of a C-ordered grid of boxes that ends flush with each edge. The default is `shape`.
         origins: In place of a grid, the first corner of each box: one row of `len(shape)` numbers per patch.
         dtype: As for Arrays.
-        transform: Must be None.
+        transform: As for Arrays.
     """
 
     def __init__(
@@ -97,7 +95,7 @@ class Patches(_OnDisk):
         stride: Numbers | int | None = None,
         origins: torch.Tensor | ArrayLike | None = None,
         dtype: DType | Sequence[DType] = None,
-        transform: None = None,
+        transform: Transform | None = None,
     ) -> None:
         extents = integers("Patches: shape", shape).tolist()
         steps = [stride] * len(extents) if isinstance(stride, int | np.integer) else stride

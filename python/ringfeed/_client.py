@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ringfeed import _core, _distributed, _state
+from ringfeed import _core, _distributed, _keys, _state
 from ringfeed._arguments import Numbers, integer, integers, reals
+from ringfeed._division import Division, Work
 from ringfeed._errors import ArgumentError
+from ringfeed._labour import Labour
 from ringfeed._native import Describer
 from ringfeed._order import Order
 from ringfeed._program import PROGRAM
@@ -47,20 +49,33 @@ class Client:
     It refers to none of them, so the daemon's resources are freed as soon as the last of them is dropped.
     """
 
-    def __init__(self, dataset: Any, order: Order, settings: Settings, on_error: str, timeout: float) -> None:
+    def __init__(
+        self, dataset: Any, order: Order, settings: Settings, work: Work, on_error: str, native: bool | None
+    ) -> None:
         self._dataset = dataset
         self._settings = settings
         self.order = order
-        self._describer = Describer(order.needs_labels)
-        self._described, self.rows = self._describer.describe(dataset)
+        self.work = work
+        self.labour = Labour()
+        self._describer = Describer(order.needs_labels, order.is_native, native)
+        self.described = self._describe()
         self._deferred: list[tuple[Numbers, Numbers, int]] = []
 
-        options = _core.Options(self._described, order.description, order.weights, on_error, timeout or None, PROGRAM)
+        timeout = work.staffing.timeout or None
+        options = _core.Options(self.described, order.description, order.weights, on_error, timeout, PROGRAM)
+        options.stack = self.division.is_direct
         for name, value in vars(settings).items():
             setattr(options, name, value)
         self.core = _core.Loader(options)
         if order.weights is not None:
             self.placed().dataset_size()  # Has their number checked now.
+
+    def _describe(self) -> dict[str, Any]:
+        described, part = self._describer.describe(self._dataset)
+        self.division = Division(self._dataset, part, self.work)
+        self.division.check()
+        self.order.allow_keys(self.division.allows_keys)
+        return described
 
     def placed(self) -> _core.Loader:
         """The C++ loader, told of a process group that has started since."""
@@ -70,10 +85,10 @@ class Client:
     def current(self) -> _core.Loader:
         """The C++ loader, told of all that has changed in the dataset and sampler objects as well."""
         self.order.refresh(self.core)
-        described, self.rows = self._describer.describe(self._dataset)
-        if described != self._described:
+        if (described := self._describe()) != self.described:
             self.core.set_dataset(described)
-            self._described = described
+            self.described = described
+        self.core.set_stack(self.division.is_direct)
         return self.placed()
 
     def reported(self) -> _core.Loader:
@@ -130,6 +145,8 @@ class Client:
             raise ArgumentError(f"load_state_dict needs what state_dict() returned, not a {type(state).__name__}.")
         saved = _state.from_checkpoint(state)
         sampler_epoch = saved.pop("sampler_epoch", None)
+        if isinstance(order := saved.get("order"), Mapping) and order.get("keys"):
+            _keys.check_saved(order["keys"])
         self.current().load_state(saved)
         self._deferred.clear()
         self.order.note_loaded(bool(saved.get("weights")))
@@ -141,4 +158,5 @@ class Client:
 
     def close(self) -> None:
         self._deferred.clear()
+        self.labour.close()
         self.core.close()

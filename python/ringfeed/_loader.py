@@ -6,14 +6,18 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils.data import Dataset, SequentialSampler, default_collate
+from torch.utils.data import Dataset, IterableDataset, SequentialSampler
 
 from ringfeed._arguments import Numbers, integer
-from ringfeed._batches import Batches, Delivery
+from ringfeed._batches import Batches, peek
 from ringfeed._client import Client, Settings
+from ringfeed._crew import Staffing
+from ringfeed._delivery import Delivery
+from ringfeed._division import Work
 from ringfeed._errors import ArgumentError, UnsupportedError
 from ringfeed._order import Order
 from ringfeed._rank_sampler import RankBatchSampler, RankSampler
+from ringfeed._samplers import Bucketed
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -22,7 +26,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
     """torch's DataLoader, with the work done by the ringfeed daemon.
 
     It takes torch's arguments with torch's meaning. The daemon has its own workers, so `num_workers` and the other
-    arguments about worker processes have no effect. `timeout` also limits a wait for other ranks.
+    arguments about worker processes apply only to what must run in Python. `timeout` also limits a wait for ranks.
 
     Args:
         distributed: Make one global order and deal it out to the ranks. The default is True for ringfeed's samplers.
@@ -36,7 +40,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         device: Deliver batches on this device.
         on_error: "skip" puts another sample in a bad one's place, and counts it in `stats()`.
         cache: False keeps nothing decoded of this dataset beyond the batches in flight.
-        native: True makes it an error unless the daemon decodes this dataset.
+        native: True makes it an error unless the daemon decodes this dataset. False runs it in Python.
     """
 
     def __init__(
@@ -72,6 +76,11 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         cache: bool = True,
         native: bool | None = None,
     ) -> None:
+        if isinstance(dataset, IterableDataset):
+            raise UnsupportedError(
+                f"{type(dataset).__name__} is an IterableDataset, whose samples cannot be chosen by index. ringfeed "
+                "needs a dataset with __getitem__ and __len__. For WebDataset tars, use ringfeed.Shards."
+            )
         try:
             super().__init__(
                 dataset,
@@ -94,20 +103,17 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             )
         except ValueError as error:
             raise ArgumentError(str(error)) from None
-        if native is False:
-            raise UnsupportedError("native=False: ringfeed runs datasets in the daemon only.")
-        if self.batch_sampler is None:
-            raise UnsupportedError("The daemon makes batches: it needs a batch_size or a batch_sampler.")
-        self._check_attributes()
+        if self.batch_sampler is None and isinstance(sampler, Bucketed):
+            raise ArgumentError("Bucketed makes batches, so batch_size cannot be None.")
+        self.on_error = on_error
 
         order = Order(
             self.sampler if batch_sampler is None else batch_sampler, batch_sampler is not None, dataset, distributed
         )
         self.distributed = order.dealt
-        self.native = True
         self.cache = cache
         settings = Settings(
-            batch_size=integer("batch_size", batch_size),
+            batch_size=1 if batch_size is None else integer("batch_size", batch_size),
             drop_last=drop_last,
             distributed=self.distributed,
             rank=None if rank is None else integer("rank", rank, bits=32),
@@ -119,31 +125,47 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             even=bool(even),
             cache=bool(cache),
         )
-        self._client = Client(dataset, order, settings, on_error, timeout)
-        self._deliver = Delivery.choose(return_indices, pin_memory, device)
+        self._client = Client(dataset, order, settings, self._work(), on_error, native)
+        self._deliver = Delivery.choose(return_indices, self.batch_sampler is not None, pin_memory, device)
         if self.distributed:
             shuffled = not isinstance(order.sampler, SequentialSampler)
             dealt = RankSampler(self._client, dataset, order.sampler, shuffled, drop_last)
             # torch forbids assigning these two once its constructor has run.
-            vars(self).update(sampler=dealt, batch_sampler=RankBatchSampler(dealt, self.batch_size))
+            batches = None if self.batch_sampler is None else RankBatchSampler(dealt, self.batch_size)
+            vars(self).update(sampler=dealt, batch_sampler=batches)
 
     def __iter__(self) -> Batches:  # type: ignore[override]
-        self._check_attributes()
-        return Batches(self._client, self._deliver)
+        return Batches(self._told(), self._deliver)
 
-    def _check_attributes(self) -> None:
-        if self.collate_fn is not default_collate:
-            raise UnsupportedError("The daemon cannot run a collate_fn. Apply it to the batches in the training loop.")
+    def _told(self) -> Client:
+        self._client.work = self._work()
+        return self._client
+
+    def _work(self) -> Work:
         if self.batch_size is not None and getattr(self.batch_sampler, "batch_size", None) != self.batch_size:
             raise UnsupportedError("A loader's batch size is fixed. Make a new loader, and pass it state_dict().")
+        staffing = Staffing(
+            self.num_workers,
+            self.prefetch_factor or 2,
+            self.persistent_workers,
+            self.worker_init_fn,
+            self.multiprocessing_context,
+            self.timeout,
+        )
+        return Work(self.collate_fn, self.batch_sampler is not None, self.on_error == "skip", staffing)
 
     def __len__(self) -> int:
         return self._client.sized().size()
 
     def peek(self) -> Any:
         """A batch to look at, on this rank alone. It advances nothing, and does not run a sampler of your own."""
-        batch = self._client.ready().peek()
-        return self._deliver(self._client.rows, *batch)
+        return peek(self._told(), self._deliver)
+
+    @property
+    def native(self) -> bool:
+        """Whether the daemon decodes this dataset, as it is now. The end of a transform may still run in Python."""
+        self._told().current()
+        return self._client.division.is_native
 
     @property
     def epoch(self) -> int:
@@ -186,11 +208,9 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         self._client.load_state_dict(state)
 
     def explain(self) -> str:
-        """Says where this loader's work is done."""
-        order = self._client.order
-        samples = "The daemon reads, decodes and transforms the samples."
-        if self._client.rows is not None:
-            samples = "The trainer gathers the rows of a TensorDataset. The daemon decodes any other samples."
+        """Says where this loader's work is done, and what keeps any of it in Python."""
+        self._told().current()
+        order, samples = self._client.order, self._client.division.explain()
         drawn = "drawn by the daemon" if order.is_native else f"run in Python{' on rank 0' if order.dealt else ''}"
         return f"{samples} The {type(order.sampler).__name__} is {drawn}."
 
@@ -199,7 +219,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         return self._client.core.stats()
 
     def close(self) -> None:
-        """Frees the daemon's resources now, as dropping the loader would. Batches stay valid."""
+        """Frees the daemon's resources and ends the workers now, as dropping the loader would. Batches stay valid."""
         self._client.close()
 
     def __enter__(self) -> Self:
@@ -209,7 +229,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         self.close()
 
     def check_worker_number_rationality(self) -> None:
-        """No worker process is started, so there can never be too many."""
+        """torch would warn of too many workers also where none is started."""
 
 
 def _draw_seed(generator: torch.Generator | None) -> int:

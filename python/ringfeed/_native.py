@@ -1,31 +1,40 @@
-"""Describes a dataset object to the daemon, or says why the daemon cannot stand in for it."""
+"""Describes a dataset object to the daemon, and finds out which of its parts stay in Python."""
 
 import os
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from functools import partial
 from typing import Any
 
 import numpy as np
 from torch.utils.data import ConcatDataset, Subset, TensorDataset
 
-from ringfeed import _transforms
-from ringfeed._arguments import integers
+from ringfeed import _tables
+from ringfeed._arguments import from_the_end, integers
 from ringfeed._arrays import Arrays, Patches
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, UnsupportedError
-from ringfeed._pixels import describe_pixels, holds_pixels
-from ringfeed._rows import Chosen, Indices, Joined, Rows, Table
+from ringfeed._finishing import FinishArrays, FinishImage
+from ringfeed._parts import Chosen, Decoded, Foreign, Indices, Joined, Part, Table
+from ringfeed._pixels import channels_of, describe_pixels, holds_pixels
 from ringfeed._shards import Shards
+from ringfeed._transforms import split
 
 Description = dict[str, Any]
+
+# torchvision's ImageFolder lists these too.
+_OTHER_FORMATS = re.compile(rb"\.(ppm|pgm|tiff?)\0", re.IGNORECASE)
 
 
 def _pack_paths(paths: Sequence[Any]) -> bytes:
     try:
-        return os.fsencode("\0".join([*map(os.fspath, paths), ""]))
+        packed = os.fsencode("\0".join([*map(os.fspath, paths), ""]))
     except TypeError as error:
         raise ArgumentError(f"The dataset holds something that is not a path: {error}") from error
+    if other := _OTHER_FORMATS.search(packed):
+        raise UnsupportedError(f"The daemon does not decode .{other[1].decode()} files.")
+    return packed
 
 
 def _pack_samples(samples: Sequence[tuple[Any, Any]]) -> tuple[bytes, bytes]:
@@ -38,8 +47,7 @@ def _pack_samples(samples: Sequence[tuple[Any, Any]]) -> tuple[bytes, bytes]:
 
 
 def _pack_indices(indices: Any, samples: int) -> tuple[bytes, Indices]:
-    chosen = integers("Subset: indices", indices)
-    chosen = np.where((chosen < 0) & (chosen >= -samples), chosen + samples, chosen)
+    chosen = from_the_end(integers("Subset: indices", indices), samples)
     return chosen.tobytes(), chosen
 
 
@@ -47,64 +55,121 @@ def _as_tuples(rows: Any) -> list[Any]:
     return list(map(tuple, rows))
 
 
-class Describer:
-    """Reads a dataset as it is now. Long lists are packed again only when they have changed."""
+def _labels_of(dataset: Any) -> Indices:
+    if type(dataset) is TensorDataset:
+        return _tables.labels(dataset.tensors)
+    name = next((name for name in ("targets", "labels") if hasattr(dataset, name)), None)
+    if name is None:
+        raise ArgumentError(f"Balanced: {type(dataset).__name__} has no `targets` or `labels`. Pass labels.")
+    return integers(f"Balanced: the dataset's {name}", getattr(dataset, name))
 
-    def __init__(self, needs_labels: bool) -> None:
+
+def _is_bare(dataset: Any) -> bool:
+    return isinstance(dataset, Images | Shards) and dataset.transform is None
+
+
+def _decoded_images(dataset: Any, channels: int = 3) -> tuple[list[Any], Decoded]:
+    parts = split(dataset.transform, channels)
+    target_transform = getattr(dataset, "target_transform", None)
+    reason = parts.reason or (None if target_transform is None else "The dataset has a target_transform.")
+    return parts.steps, Decoded(FinishImage(parts, target_transform), reason, parts.views, _is_bare(dataset))
+
+
+class Describer:
+    """Reads a dataset as it is now. Long lists are packed again only when they have changed.
+
+    `native` is the loader's argument. A dataset may lack a length only if the user's own sampler gives its keys.
+    """
+
+    def __init__(self, needs_labels: bool, needs_length: bool, native: bool | None) -> None:
         self._needs_labels = needs_labels
+        self._needs_length = needs_length
+        self._native = native
         self._packed: dict[object, tuple[list[Any], Any]] = {}
         self._earlier = self._packed
 
-    def describe(self, dataset: Any) -> tuple[Description, Rows | None]:
-        """What the daemon needs to know, and how to gather the samples that it does not have."""
+    def describe(self, dataset: Any) -> tuple[Description, Part]:
+        if not isinstance(dataset, Sized) and self._needs_length:
+            raise ArgumentError(f"{type(dataset).__name__} has no __len__. Add one, or give the loader a sampler.")
         self._earlier, self._packed = self._packed, {}
         try:
             return self._describe(dataset)
         finally:
             self._earlier = self._packed
 
-    def _describe(self, dataset: Any) -> tuple[Description, Rows | None]:
-        if type(dataset) is TensorDataset:
-            table = Table(tuple(dataset.tensors))
-            labels = table.labels().tobytes() if self._needs_labels else None
-            return {"indices": {"size": len(dataset), "labels": labels, "fingerprint": table.fingerprint()}}, table
+    def _describe(self, dataset: Any) -> tuple[Description, Part]:
         if type(dataset) is Subset:
-            part, rows = self._describe(dataset.dataset)
-            samples = len(dataset.dataset)  # type: ignore[arg-type]
-            packed, indices = self._pack(
-                (id(dataset), samples), dataset.indices, partial(_pack_indices, samples=samples)
-            )
-            return {"subset": {"datasets": [part], "indices": packed}}, rows and Chosen(rows, indices)
+            return self._describe_subset(dataset)
         if type(dataset) is ConcatDataset:
-            parts, each = zip(*map(self._describe, dataset.datasets), strict=True)
+            described, parts = zip(*map(self._describe, dataset.datasets), strict=True)
             starts = np.cumsum([0, *map(len, dataset.datasets[:-1])])  # type: ignore[arg-type]
-            return {"concat": {"datasets": parts}}, Joined(each, starts) if any(each) else None
-        return self._describe_files(dataset), None
+            return {"concat": {"datasets": described}}, Joined(parts, starts)
+        try:
+            if self._native is not None and not self._native:
+                raise UnsupportedError("The loader has native=False.")
+            return self._describe_natively(dataset)
+        except UnsupportedError as error:
+            if self._native:
+                raise
+            return self._held(dataset), Foreign(dataset, str(error), _is_bare(dataset))
 
-    def _describe_files(self, dataset: Any) -> Description:
+    def _describe_subset(self, subset: Any) -> tuple[Description, Part]:
+        described, part = self._describe(subset.dataset)
+        samples = len(subset.dataset) if isinstance(subset.dataset, Sized) else 0
+        try:
+            packed, indices = self._pack((id(subset), samples), subset.indices, partial(_pack_indices, samples=samples))
+        except ArgumentError:
+            if not isinstance(part, Foreign):
+                raise
+            packed, indices = b"", np.array([-1])
+        if isinstance(part, Foreign) and not ((indices >= 0) & (indices < samples)).all():
+            return self._held(subset), Foreign(subset, part.reason)  # They are keys, which the dataset may know.
+        return {"subset": {"datasets": [described], "indices": packed}}, Chosen(part, indices)
+
+    def _held(self, dataset: Any) -> Description:
+        """For samples that the trainer fetches."""
+        return {
+            "indices": {
+                "size": len(dataset) if isinstance(dataset, Sized) else 0,
+                "labels": _labels_of(dataset).tobytes() if self._needs_labels else None,
+                "fingerprint": _tables.fingerprint(dataset.tensors) if type(dataset) is TensorDataset else "",
+            }
+        }
+
+    def _describe_natively(self, dataset: Any) -> tuple[Description, Part]:
+        if type(dataset) is TensorDataset:
+            return self._held(dataset), Table(tuple(dataset.tensors))
+        if type(dataset) in (Arrays, Patches):
+            reason = None if dataset.transform is None else "The dataset has a transform."
+            return dataset._describe(), Decoded(FinishArrays(dataset.transform), reason)
+        if type(dataset) is Named:
+            return {"named": dataset.name}, Decoded(FinishArrays(None))
+        if type(dataset) is Shards:
+            steps, part = _decoded_images(dataset)
+            return dataset.describe(steps), part
+        if holds_pixels(dataset):
+            steps, part = _decoded_images(dataset, channels_of(dataset))
+            return describe_pixels(dataset, steps), part
+        paths, labels = self._files_of(dataset)
+        steps, part = _decoded_images(dataset)
+        turn = isinstance(dataset, Images) and bool(dataset.apply_exif_orientation)
+        return {"images": {"paths": paths, "labels": labels, "transform": steps, "apply_exif_orientation": turn}}, part
+
+    def _files_of(self, dataset: Any) -> tuple[bytes, bytes]:
         if type(dataset) in (Images, ImageFolder):
             paths = self._pack(id(dataset), dataset.paths, _pack_paths)
-            labels = integers("Images: labels", dataset.targets).tobytes()
-            return _images(paths, labels, dataset.transform, dataset.apply_exif_orientation)
-        if type(dataset) in (Arrays, Patches):
-            return dict(dataset._describe())
-        if type(dataset) is Named:
-            return {"named": dataset.name}
-        if type(dataset) is Shards:
-            return dataset.describe(_transforms.describe(dataset.transform))
-        if holds_pixels(dataset):
-            return describe_pixels(dataset, _transforms.describe(_torchvision_transform(dataset)))
+            return paths, integers("Images: labels", dataset.targets).tobytes()
         vision = sys.modules.get("torchvision.datasets")
-        if vision is not None and type(dataset) in (vision.ImageFolder, vision.ImageNet):
-            if dataset.loader not in (vision.folder.default_loader, vision.folder.pil_loader):
-                raise UnsupportedError("The daemon cannot run a dataset's custom `loader`. Leave it at its default.")
-            paths, labels = self._pack(id(dataset), dataset.samples, _pack_samples, _as_tuples)
-            return _images(paths, labels, _torchvision_transform(dataset), False)
-        raise UnsupportedError(
-            f"The daemon cannot run a dataset of type {type(dataset).__qualname__}. It runs torchvision's ImageFolder, "
-            "ImageNet, MNIST, FashionMNIST, KMNIST, CIFAR10 and CIFAR100, ringfeed's ImageFolder, Images, Shards, "
-            "Arrays, Patches and Named, and torch's TensorDataset, Subset and ConcatDataset, but no subclass of them."
-        )
+        if vision is None or type(dataset) not in (vision.ImageFolder, vision.ImageNet):
+            raise UnsupportedError(
+                f"The daemon cannot run a dataset of type {type(dataset).__qualname__}. It runs torchvision's "
+                "ImageFolder, ImageNet, MNIST, FashionMNIST, KMNIST, CIFAR10 and CIFAR100, ringfeed's datasets, and "
+                "torch's TensorDataset, Subset and ConcatDataset, but no subclass of them."
+            )
+        if dataset.loader not in (vision.folder.default_loader, vision.folder.pil_loader):
+            raise UnsupportedError("The daemon cannot run a dataset's custom `loader`.")
+        packed: tuple[bytes, bytes] = self._pack(id(dataset), dataset.samples, _pack_samples, _as_tuples)
+        return packed
 
     def _pack(
         self, key: object, rows: Any, pack: Callable[[Any], Any], freeze: Callable[[Any], list[Any]] = list
@@ -117,23 +182,3 @@ class Describer:
             known = freeze(rows), pack(rows)
         self._packed[key] = known
         return known[1]
-
-
-def _torchvision_transform(dataset: Any) -> object:
-    if dataset.target_transform is not None:
-        raise UnsupportedError("The daemon cannot run a `target_transform`. Change the dataset's labels instead.")
-    if dataset.transform is None:
-        raise UnsupportedError("Without a transform, the samples are PIL images. Add v2.PILToTensor().")
-    return dataset.transform
-
-
-def _images(paths: bytes, labels: bytes, transform: object, apply_exif_orientation: bool) -> Description:
-    steps = _transforms.describe(transform)
-    return {
-        "images": {
-            "paths": paths,
-            "labels": labels,
-            "transform": steps,
-            "apply_exif_orientation": apply_exif_orientation,
-        }
-    }

@@ -52,6 +52,10 @@ class Order:
     def is_native(self) -> bool:
         return self._supply is None
 
+    def allow_keys(self, allowed: bool) -> None:
+        if self._supply is not None:
+            self._supply.allows_keys = allowed
+
     def take_reader(self) -> object:
         """The running sampler of the epoch that has just started it, for that epoch to keep alive."""
         if self._supply is None:

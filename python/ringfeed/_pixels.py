@@ -60,6 +60,10 @@ def _planes(dataset: Any) -> NDArray[np.uint8]:
     )
 
 
+def channels_of(dataset: Any) -> int:
+    return int(_planes(dataset).shape[1])
+
+
 def _labels(dataset: Any, samples: int) -> NDArray[np.int64]:
     what = f"{type(dataset).__name__}: targets"
     try:

@@ -55,6 +55,6 @@ class Shards(Dataset[tuple[Any, int]]):
         from PIL import Image
 
         position = range(self._size)[operator.index(index)]
-        (images, labels), _ = self._open({"index_list": {"indices": [position]}}).peek()
+        images, labels = self._open({"index_list": {"indices": [position]}}).peek()
         image = Image.fromarray(images[0].transpose(1, 2, 0))
         return image if self.transform is None else self.transform(image), int(labels[0])

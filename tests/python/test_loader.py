@@ -169,27 +169,6 @@ def test_another_thread_may_iterate_while_this_one_reports(data):
     assert counts == [100] * 20
 
 
-class Subclass(ringfeed.Images):
-    pass
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda root: {"dataset": [1, 2, 3]}, "type list"),
-        (lambda root: {"dataset": Subclass([], [])}, "type Subclass"),
-        (lambda root: {"dataset": datasets.ImageFolder(root, AUGMENT, loader=open)}, "custom `loader`"),
-        (lambda root: {"dataset": datasets.ImageFolder(root, AUGMENT, str)}, "target_transform"),
-        (lambda root: {"dataset": datasets.ImageFolder(root)}, "PILToTensor"),
-        (lambda root: {"dataset": datasets.ImageFolder(root, v2.Compose([AUGMENT, v2.Lambda(abs)]))}, "Lambda"),
-        (lambda root: {"dataset": datasets.ImageFolder(root, AUGMENT), "collate_fn": list}, "collate_fn"),
-    ],
-)
-def test_what_the_daemon_cannot_run_is_named(folder, make, message):
-    with pytest.raises(ringfeed.UnsupportedError, match=message):
-        ringfeed.DataLoader(**make(folder))
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

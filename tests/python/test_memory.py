@@ -125,6 +125,6 @@ def test_a_forked_child_neither_frees_nor_disturbs_its_parents_slots(data, four_
 def test_a_ring_above_the_budget_is_refused_with_both_sizes(data, own_daemon, tmp_path):
     (tmp_path / "config.yaml").write_text("rings: {memory: 40K}\n")
     own_daemon("--config", tmp_path / "config.yaml")
-    with pytest.raises(ringfeed.DaemonError, match=r"needs 45056 bytes, and 40960 of the daemon's 40960 are free"):
+    with pytest.raises(ringfeed.DaemonError, match=r"needs 49152 bytes, and 40960 of the daemon's 40960 are free"):
         ringfeed.DataLoader(data, 90).peek()
     assert [numbers(images) for images, _ in list(ringfeed.DataLoader(data, 50))] == [[*range(50)], [*range(50, 100)]]

@@ -122,16 +122,21 @@ class Digits(datasets.MNIST):
         (datasets.CIFAR10, {"data": np.zeros((20, 32, 32, 4), np.uint8)}, r"\(20, 32, 32, 4\)"),
         (datasets.CIFAR10, {"targets": [0.5] * 20}, "whole numbers"),
         (datasets.CIFAR10, {"targets": [1]}, "1 entries"),
-        (datasets.MNIST, {"target_transform": abs}, "target_transform"),
         (datasets.MNIST, {"transform": None}, "PIL images"),
-        (datasets.MNIST, {"transform": v1.Compose([v1.ToTensor(), v1.Normalize([0] * 3, [1] * 3)])}, "one channel"),
     ],
 )
 def test_what_cannot_be_matched_is_refused_by_name(kind, changes, words):
     dataset = make(kind)
     vars(dataset).update(changes)
     with pytest.raises(ringfeed.ArgumentError, match=words):
-        ringfeed.DataLoader(dataset)
+        ringfeed.DataLoader(dataset, native=True)
+
+
+def test_three_means_for_one_channel_are_left_to_torchvision_to_refuse():
+    loader = ringfeed.DataLoader(make(datasets.MNIST, v1.ToTensor(), v1.Normalize([0] * 3, [1] * 3)))
+    assert "one channel" in loader.explain()
+    with pytest.raises(RuntimeError, match="broadcast shape"):
+        loader.peek()
 
 
 def test_the_real_digits_match(test_data, tmp_path):

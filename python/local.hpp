@@ -1,0 +1,10 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace ringfeed::python {
+
+/// Binds what the trainer and its worker processes need to share a ring.
+void bind_local_rings(nanobind::module_& module);
+
+}  // namespace ringfeed::python

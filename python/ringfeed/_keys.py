@@ -1,0 +1,66 @@
+"""A sampler's keys that are no indices. They travel pickled beside the order, which has a number for each."""
+
+import dataclasses
+import enum
+import io
+import pathlib
+import pickle
+import sys
+import uuid
+from typing import Any
+
+import numpy as np
+import torch
+
+from ringfeed._errors import ArgumentError
+
+_PLAIN_KINDS = (tuple, frozenset, set, range, slice, complex, enum.Enum, pathlib.PurePath, uuid.UUID, np.dtype)
+_PLAIN_MAKERS = (np.ndarray, np.zeros(1).__reduce__()[0], np.int64().__reduce__()[0])
+
+
+def is_index(key: object, samples: int) -> bool:
+    """Whether the dataset can be given a plain int in its place."""
+    if isinstance(key, torch.Tensor) and key.ndim == 0 and key.dtype in (torch.int32, torch.int64):
+        key = int(key)
+    return (type(key) is int or isinstance(key, np.integer)) and bool(0 <= key < samples)
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, item: Any) -> Any:
+        # torch would pickle the whole tensor that this one is a slice of.
+        return (torch.from_numpy, (item.numpy(force=True),)) if type(item) is torch.Tensor else NotImplemented
+
+
+def pack(key: object) -> bytes:
+    stream = io.BytesIO()
+    try:
+        _Pickler(stream, 4).dump(key)
+    except Exception as error:
+        raise ArgumentError(f"The sampler gave a key that cannot be pickled: {error}") from error
+    return stream.getvalue()
+
+
+class _DataOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found: Any = sys.modules.get(module)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        plain = isinstance(found, type) and (issubclass(found, _PLAIN_KINDS) or dataclasses.is_dataclass(found))
+        allowed = (*_PLAIN_MAKERS, torch.from_numpy, *torch.serialization.get_safe_globals())
+        if not plain and not any(found is one for one in allowed):
+            raise ArgumentError(
+                f"The state holds a sampler's keys that need {module}.{name}. If you trust the checkpoint, allow that "
+                "with torch.serialization.add_safe_globals."
+            )
+        return found
+
+
+def check_saved(keys: bytes) -> None:
+    """Keeps a checkpoint that `torch.load(weights_only=True)` has let through from running code later."""
+    try:
+        for key in _DataOnly(io.BytesIO(keys)).load().values():
+            _DataOnly(io.BytesIO(key)).load()
+    except ArgumentError:
+        raise
+    except Exception as error:
+        raise ArgumentError(f"The state is damaged: its sampler's keys cannot be read: {error}") from error

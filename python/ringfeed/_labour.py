@@ -1,0 +1,77 @@
+"""Where a loader's Python work is done: in the trainer, or in worker processes."""
+
+import os
+import weakref
+from functools import partial
+from typing import cast
+
+from ringfeed import _core
+from ringfeed._crew import Answer, Crew, Staffing
+from ringfeed._making import Job, Made, Maker, Recipe, Substitute
+from ringfeed._parcels import Bytes, Space
+from ringfeed._slots import Slots
+
+
+class InTrainer:
+    """Stands in for a Crew when `num_workers` is 0. An order is the job itself."""
+
+    def __init__(self, recipe: Recipe, slots: Slots) -> None:
+        self._maker = Maker(recipe, in_worker=False)
+        self._slots = slots
+        self._room: tuple[Space, _core.Slot] | None = None
+
+    def close(self) -> None:
+        """Nothing outlasts a call."""
+
+    def submit(self, job: Job) -> Job:
+        return job
+
+    def collect(self, job: Job, answer: Answer) -> tuple[Made | Exception, bool]:
+        try:
+            return self._maker.make(job, cast(Substitute, partial(answer, job)), self._allocate), False
+        except Exception as error:
+            return error, False
+        finally:
+            if self._room is not None:
+                self._slots.make_room(self._room[0].used)
+                self._room = None
+
+    def _allocate(self, size: int) -> Bytes | None:
+        if self._room is None:
+            if (reserved := self._slots.try_reserve()) is None:
+                return None
+            ring, slot = reserved
+            self._room = Space(ring.memory(slot.number)), slot
+        space, slot = self._room
+        offset = space.used
+        return None if space.take(size) is None else slot.share(offset, size)
+
+
+class Labour:
+    """Keeps what outlasts an epoch: the local ring, and persistent workers."""
+
+    def __init__(self) -> None:
+        self._process = os.getpid()
+        self._slots = Slots(at_work=1)
+        self._kept: tuple[object, Crew] | None = None
+        self._crews: weakref.WeakSet[Crew] = weakref.WeakSet()
+
+    def hire(self, recipe: Recipe, staffing: Staffing, terms: object) -> Crew | InTrainer:
+        """Persistent workers are used again if `terms` are equal to those that they began under."""
+        if self._slots.at_work != staffing.window or self._process != os.getpid():
+            self._process, self._slots, self._kept = os.getpid(), Slots(staffing.window), None
+        if self._kept is not None and self._kept[0] == (terms, staffing):
+            self._kept[1].begin_epoch()
+            return self._kept[1]
+        self._kept = None
+        if staffing.workers == 0:
+            return InTrainer(recipe, self._slots)
+        self._crews.add(crew := Crew(recipe, staffing, self._slots))
+        if staffing.persistent:
+            self._kept = (terms, staffing), crew
+        return crew
+
+    def close(self) -> None:
+        for crew in self._crews:
+            crew.close()
+        self._slots, self._kept = Slots(at_work=1), None
