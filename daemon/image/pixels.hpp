@@ -19,14 +19,14 @@ Extent checked_extent(std::int64_t height, std::int64_t width, std::int64_t max_
 /// One row, channel by channel.
 using PlanarRow = std::array<const std::uint8_t*, channel_count>;
 
-/// A view of pixels. Filters read past the end of a row, so one more row and 16 pixels lie readable behind the last.
+/// A view of pixels. Filters read past the end of a row, so one more row and 32 pixels lie readable behind the last.
 struct Pixels {
   std::uint8_t* data = nullptr;
   std::size_t stride = 0;
   Extent extent;
 
   static std::size_t bytes_for(Extent extent) {
-    return ((extent.height + std::size_t{1}) * extent.width + 16) * pixel_bytes;
+    return ((extent.height + std::size_t{1}) * extent.width + 32) * pixel_bytes;
   }
 
   std::uint8_t* at(int y, int x = 0) const { return data + y * stride + x * pixel_bytes; }

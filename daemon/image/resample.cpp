@@ -8,6 +8,8 @@
 #include <bit>
 #include <cstring>
 
+#include "image/resample_wide.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/resample.cpp"
 #include <hwy/foreach_target.h>
@@ -23,7 +25,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr int block_count = HWY_TARGET <= HWY_AVX2 ? 2 : 1;
 constexpr std::size_t block_cells = 4;
 constexpr std::size_t cell_count = block_count * block_cells;
-constexpr std::size_t unroll_count = 4;
 
 constexpr hn::FixedTag<std::int32_t, cell_count> d32;
 constexpr hn::Repartition<std::uint8_t, decltype(d32)> d8;
@@ -54,13 +55,14 @@ HWY_INLINE void store_blocks(Cells cells, const BlockTargets& targets, std::size
 }
 
 /// Per cell: its first half times `weights[0]`, plus its second half times `weights[1]`.
-template <class V>
-HWY_INLINE Cells weigh(V pairs, const std::int16_t* weights) {
+template <class V, class D = decltype(d32)>
+HWY_INLINE auto weigh(V pairs, const std::int16_t* weights, D d = d32) {
+  const hn::Repartition<std::int16_t, D> halves;
   std::int32_t both = 0;
   std::memcpy(&both, weights, sizeof both);
-  Cells odd = hn::Zero(d32);
-  const Cells even = hn::ReorderWidenMulAccumulate(d32, hn::BitCast(d16, pairs), hn::BitCast(d16, hn::Set(d32, both)),
-                                                   hn::Zero(d32), odd);
+  auto odd = hn::Zero(d);
+  const auto even = hn::ReorderWidenMulAccumulate(d, hn::BitCast(halves, pairs), hn::BitCast(halves, hn::Set(d, both)),
+                                                  hn::Zero(d), odd);
   return hn::RearrangeToOddPlusEven(even, odd);
 }
 
@@ -104,6 +106,12 @@ void filter_across(BlockSources even_rows, BlockSources odd_rows, const Taps& ta
   };
 
   for (std::size_t x = 0; x < plane; x += block_cells) {
+    const std::size_t ahead =
+        prefetched_rows * (odd_rows[0] - even_rows[0]) + taps.first[std::min(x, last)] * pixel_bytes;
+    for (int block = 0; block < block_count; ++block) {
+      prefetch(even_rows[block] + ahead);
+      prefetch(odd_rows[block] + ahead);
+    }
     const Cells a = filter_pixel(x);
     const Cells b = filter_pixel(x + 1);
     const Cells c = filter_pixel(x + 2);
@@ -127,26 +135,30 @@ struct Ring {
   std::int32_t* operator[](std::size_t pair) const { return cells + (pair & (slots - 1)) * length; }
 };
 
+constexpr std::size_t down_cells = HWY_TARGET <= HWY_AVX3 ? 16 : cell_count;
+constexpr std::size_t unroll_count = 4;
+
 void filter_down(Ring ring, int first_pair, int end_pair, const std::int16_t* weights, int shift, std::uint8_t* out) {
-  const hn::Rebind<std::uint8_t, decltype(d32)> narrow;
-  const Cells half = hn::Set(d32, 1 << (shift - 1));
-  for (std::size_t x = 0; x < ring.length; x += unroll_count * cell_count) {
-    Cells a = half;
-    Cells b = half;
-    Cells c = half;
-    Cells d = half;
+  const hn::FixedTag<std::int32_t, down_cells> all;
+  const hn::Rebind<std::uint8_t, decltype(all)> narrow;
+  const auto half = hn::Set(all, 1 << (shift - 1));
+  for (std::size_t x = 0; x < ring.length; x += unroll_count * down_cells) {
+    auto a = half;
+    auto b = half;
+    auto c = half;
+    auto d = half;
     const std::int16_t* two = weights;
     for (int pair = first_pair; pair < end_pair; ++pair, two += 2) {
       const std::int32_t* cells = ring[pair] + x;
-      a = hn::Add(a, weigh(hn::Load(d32, cells), two));
-      b = hn::Add(b, weigh(hn::Load(d32, cells + cell_count), two));
-      c = hn::Add(c, weigh(hn::Load(d32, cells + 2 * cell_count), two));
-      d = hn::Add(d, weigh(hn::Load(d32, cells + 3 * cell_count), two));
+      a = hn::Add(a, weigh(hn::Load(all, cells), two, all));
+      b = hn::Add(b, weigh(hn::Load(all, cells + down_cells), two, all));
+      c = hn::Add(c, weigh(hn::Load(all, cells + 2 * down_cells), two, all));
+      d = hn::Add(d, weigh(hn::Load(all, cells + 3 * down_cells), two, all));
     }
     hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(a, shift)), narrow, out + x);
-    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(b, shift)), narrow, out + x + cell_count);
-    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(c, shift)), narrow, out + x + 2 * cell_count);
-    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(d, shift)), narrow, out + x + 3 * cell_count);
+    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(b, shift)), narrow, out + x + down_cells);
+    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(c, shift)), narrow, out + x + 2 * down_cells);
+    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRightSame(d, shift)), narrow, out + x + 3 * down_cells);
   }
 }
 
@@ -155,9 +167,12 @@ void resample(Pixels source, const Taps& rows, const Taps& columns, Scratch& scr
   const auto across = columns.longest <= 2   ? filter_across<1>
                       : columns.longest <= 4 ? filter_across<2>
                                              : filter_across<0>;
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+  const WideFilter wide(columns, places);
+#endif
 
-  const std::size_t plane = hwy::RoundUpTo(columns.first.size(), block_cells);
-  const std::size_t length = hwy::RoundUpTo(channel_count * plane, unroll_count * cell_count);
+  const std::size_t plane = hwy::RoundUpTo(columns.first.size(), down_cells);
+  const std::size_t length = hwy::RoundUpTo(channel_count * plane, unroll_count * down_cells);
   const std::size_t slots = std::bit_ceil<std::size_t>(rows.longest / 2 + 1 + block_count);
   const Ring ring{scratch.array<std::int32_t>((slots + 1) * length), slots, length};
   auto* const out = reinterpret_cast<std::uint8_t*>(ring.cells + slots * length);
@@ -178,6 +193,12 @@ void resample(Pixels source, const Taps& rows, const Taps& columns, Scratch& scr
         odd_rows[block] = source.at(std::min(2 * next_pair + 1, source.extent.height - 1));
         targets[block] = ring[next_pair];
       }
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+      if (wide.usable()) {
+        for (int block = 0; block < block_count; ++block) wide(even_rows[block], odd_rows[block], targets[block]);
+        continue;
+      }
+#endif
       across(even_rows, odd_rows, columns, places, targets, plane);
     }
     filter_down(ring, first / 2, end_pair, rows.weights(y) - first % 2, rows.weight_bits + places, out);
