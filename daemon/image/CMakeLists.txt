@@ -3,6 +3,11 @@ pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 
 ringfeed_layer(image USES spec LIBRARIES PkgConfig::codecs PkgConfig::highway)
 
+option(RINGFEED_FUZZ "Build the JPEG fuzzer, which needs Clang" OFF)
+if(RINGFEED_FUZZ)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/fuzz fuzz)
+endif()
+
 # With GCC 12.2, Highway would fall back to one-lane vectors, which cannot shuffle bytes. The compiler fault behind
 # that default concerns MulHigh, which is not used here.
 target_compile_definitions(ringfeed_image PUBLIC HWY_BROKEN_EMU128=0)

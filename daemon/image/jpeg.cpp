@@ -37,9 +37,7 @@ class JpegDecoder final : public Decoder {
     if (library_->body().rfind("\xff\xd9") == Bytes::npos) Decompressor(file_).read_to_end(scratch);
     Pixels pixels;
     attempt([&](SequentialJpeg& sequential) { pixels = sequential.decode(box, points_.get(), scratch); });
-    if (ours_) return pixels;
-    library_->start();
-    return library_->read(box, library_->crop_columns(box), scratch);
+    return ours_ ? pixels : library_->decode(box, scratch);
   }
 
  private:

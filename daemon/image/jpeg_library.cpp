@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include <jerror.h>
+#include <jpegint.h>
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 namespace ringfeed::image {
 namespace {
@@ -20,14 +20,6 @@ namespace {
 // libjpeg only warns when the file ends early, and invents the rest. Other warnings pass, as they do in Pillow.
 void throw_at_end_of_file(j_common_ptr info, int /*level*/) {
   if (info->err->msg_code == JWRN_JPEG_EOF) throw_truncated();
-}
-
-// Each scan costs a pass over the image but only a few bytes, so a small file could hold a worker for hours.
-void limit_scans(j_common_ptr info) {
-  constexpr int max_scans = 1000;
-  if (reinterpret_cast<j_decompress_ptr>(info)->input_scan_number > max_scans) {
-    throw DataError(fmt::format("cannot decode this JPEG: it has more than {} scans", max_scans));
-  }
 }
 
 /// JPEG stores ink inverted, as Adobe's programs write it.
@@ -47,7 +39,7 @@ Decompressor::Decompressor(Bytes file) {
   errors_.error_exit = throw_error;
   errors_.emit_message = throw_at_end_of_file;
   jpeg_create_decompress(&info_);
-  progress_.progress_monitor = limit_scans;
+  progress_.progress_monitor = watch_scans;
   info_.progress = &progress_;
   jpeg_mem_src(&info_, unsigned_data(file), file.size());
   jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xffff);
@@ -75,8 +67,28 @@ void Decompressor::read_to_end(Scratch& scratch) {
   read_rows({scratch.pixels({1, extent().width}).data, 0, extent()});
 }
 
-void Decompressor::start() {
-  if (!std::exchange(started_, true)) jpeg_start_decompress(&info_);
+Pixels Decompressor::decode(Box box, Scratch& scratch) {
+  // Chroma upsampling looks a little further down.
+  progress_.rows_needed = box.top + box.extent.height + info_.max_v_samp_factor;
+  start();
+  return read(box, crop_columns(box), scratch);
+}
+
+/// libjpeg calls this before each row of MCUs in each scan.
+void Decompressor::watch_scans(j_common_ptr common) {
+  const jpeg_decompress_struct& info = *reinterpret_cast<j_decompress_ptr>(common);
+  // Each scan costs a pass over the image but only a few bytes, so a small file could hold a worker for hours.
+  constexpr int max_scans = 1000;
+  if (info.input_scan_number > max_scans) {
+    throw DataError(fmt::format("cannot decode this JPEG: it has more than {} scans", max_scans));
+  }
+  // What is left of a scan gets passed over in the search for the next marker. Not so for DC coefficients, which
+  // smoothing reads, or among restart markers, where damage would then have another outcome.
+  const JDIMENSION row = info.input_iMCU_row * DCTSIZE * info.max_v_samp_factor;
+  if (info.progressive_mode && info.Ss > 0 && info.restart_interval == 0 &&
+      row >= static_cast<const Progress*>(info.progress)->rows_needed) {
+    info.entropy->decode_mcu = ignore_mcu;
+  }
 }
 
 int Decompressor::crop_columns(Box box) {

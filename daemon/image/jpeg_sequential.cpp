@@ -94,7 +94,8 @@ int supply_samples(j_decompress_ptr info, JSAMPIMAGE planes) {
 
 bool SequentialJpeg::takes(Decompressor& library) {
   jpeg_decompress_struct& info = library.info();
-  return !info.arith_code && !jpeg_has_multiple_scans(&info) && library.body().size() <= ScanBits::max_bytes;
+  const std::size_t size = library.body().size();
+  return !info.arith_code && !jpeg_has_multiple_scans(&info) && size >= min_bytes && size <= ScanBits::max_bytes;
 }
 
 SequentialJpeg::SequentialJpeg(Decompressor& library)
@@ -124,7 +125,7 @@ Pixels SequentialJpeg::decode(Box box, const EntryPoints* points, Scratch& scrat
   info.client_data = &supply;
   info.coef->decompress_data = supply_samples;
   // Still called for the rows that libjpeg skips.
-  info.entropy->decode_mcu = [](j_decompress_ptr, JBLOCKROW*) -> boolean { return TRUE; };
+  info.entropy->decode_mcu = ignore_mcu;
   return library_.read(box, left, scratch);
 }
 

@@ -8,7 +8,9 @@ namespace ringfeed::image {
 /// Takes over the Huffman stage from libjpeg. It views the decompressor, which is of no use after an exception.
 class SequentialJpeg {
  public:
-  /// Whether the file is of one Huffman-coded scan.
+  static constexpr std::size_t min_bytes = 2048;  ///< Less data does not pay for our tables.
+
+  /// Whether the file is of one Huffman-coded scan, of a suitable size.
   static bool takes(Decompressor& library);
 
   explicit SequentialJpeg(Decompressor& library);

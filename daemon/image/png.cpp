@@ -5,6 +5,7 @@
 
 #include "image/decoder.hpp"
 #include "image/png_chunks.hpp"
+#include "image/png_rows.hpp"
 
 namespace ringfeed::image {
 namespace {
@@ -41,6 +42,8 @@ class PngDecoder final : public Decoder {
       throw_truncated();
     }
 
+    if (const auto pixels = decode_common_kind(box, scratch)) return *pixels;
+
     check(spng_decode_image(context_.get(), nullptr, 0, SPNG_FMT_RGBA8, SPNG_DECODE_PROGRESSIVE));
     // As in Pillow, pixel data answers only to its own checksum. Set any earlier, this would turn that one off too.
     check(spng_set_crc_action(context_.get(), SPNG_CRC_USE, SPNG_CRC_USE));
@@ -54,6 +57,21 @@ class PngDecoder final : public Decoder {
   }
 
  private:
+  /// libspng inflates with zlib, which takes over twice as long as libdeflate. It is left the rare and the faulty.
+  std::optional<Pixels> decode_common_kind(Box box, Scratch& scratch) const {
+    if (header_.bit_depth != 8 || header_.interlace_method != SPNG_INTERLACE_NONE ||
+        header_.color_type == SPNG_COLOR_TYPE_INDEXED) {
+      return std::nullopt;
+    }
+    std::string stream;
+    for (const PngChunk& chunk : chunks_) {
+      if (chunk.type == "IDAT") stream += chunk.data;
+    }
+    const std::size_t colours = header_.color_type & SPNG_COLOR_TYPE_TRUECOLOR ? channel_count : 1;
+    const std::size_t alphas = header_.color_type & SPNG_COLOR_TYPE_GRAYSCALE_ALPHA ? 1 : 0;
+    return decode_png_rows(stream, extent(), colours + alphas, box, scratch);
+  }
+
   static int read(spng_ctx* /*context*/, void* user, void* destination, std::size_t size) {
     auto& unread = *static_cast<std::deque<Bytes>*>(user);
     for (std::size_t done = 0; done < size;) {

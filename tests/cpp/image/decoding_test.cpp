@@ -5,6 +5,7 @@
 #include <map>
 
 #include "image/decoder.hpp"
+#include "plain_jpeg.hpp"
 #include "samples.hpp"
 
 namespace ringfeed::image::test {
@@ -52,6 +53,45 @@ TEST(Decoding, LosslessFormatsGiveBackTheirPixels) {
   for (const std::string& file : {png(picture), webp(picture, true), bmp(picture)}) EXPECT_EQ(load(file), planes);
 }
 
+/// Of 8-bit samples, with one filter for all rows.
+std::string filtered_png(const std::vector<std::uint8_t>& samples, Extent extent, std::uint8_t colour_type,
+                         int filter) {
+  spng_ctx* context = spng_ctx_new(SPNG_CTX_ENCODER);
+  spng_set_option(context, SPNG_ENCODE_TO_BUFFER, 1);
+  spng_set_option(context, SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_NONE << filter);
+  spng_ihdr header{static_cast<std::uint32_t>(extent.width), static_cast<std::uint32_t>(extent.height), 8, colour_type};
+  spng_set_ihdr(context, &header);
+  spng_encode_image(context, samples.data(), samples.size(), SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
+  std::size_t size = 0;
+  int error = 0;
+  void* data = spng_get_png_buffer(context, &size, &error);
+  spng_ctx_free(context);
+  return take(data, size, std::free);
+}
+
+TEST(Decoding, EachPngFilterIsUndoneInEachColourType) {
+  spec::Random random = seeded(3);
+  Scratch scratch;
+  for (int trial = 0; trial < 200; ++trial) {
+    constexpr std::uint8_t colour_types[] = {SPNG_COLOR_TYPE_GRAYSCALE, SPNG_COLOR_TYPE_GRAYSCALE_ALPHA,
+                                             SPNG_COLOR_TYPE_TRUECOLOR, SPNG_COLOR_TYPE_TRUECOLOR_ALPHA};
+    const std::size_t channels = trial % 4 + 1;
+    const Extent extent{between(random, 1, 200), between(random, 1, trial % 3 == 0 ? 3 : 60)};
+    std::vector<std::uint8_t> samples(channels * extent.height * extent.width);
+    // Few levels make ties for Paeth's predictor.
+    for (std::uint8_t& sample : samples) sample = random.below(trial < 100 ? 256 : 5);
+    const std::string file = filtered_png(samples, extent, colour_types[channels - 1], trial % 5);
+    const Box box = random_box(extent, random);
+    const Pixels pixels = open_png(file)->decode(box, scratch);
+    for (int y = 0; y < box.extent.height; ++y) {
+      for (int x = 0; x < box.extent.width; ++x) {
+        const std::uint8_t* expected = &samples[((box.top + y) * extent.width + box.left + x) * channels];
+        for (std::size_t c = 0; c < 3; ++c) ASSERT_EQ(pixels.at(y, x)[c], expected[channels < 3 ? 0 : c]) << trial;
+      }
+    }
+  }
+}
+
 void expect_crops_equal_the_whole(const std::string& file, spec::Random& random) {
   Scratch for_whole;
   Scratch for_crop;
@@ -82,7 +122,7 @@ TEST(Decoding, ACropOfAJpegEqualsThatPartOfTheWhole) {
       options.down = down;
       SCOPED_TRACE(fmt::format("sampling {}x{}, progressive {}", across, down, options.progressive));
       for (const Extent extent : {Extent{between(random, 64, 70), between(random, 31, 67)}, Extent{34, 3}}) {
-        expect_crops_equal_the_whole(jpeg(noise(extent), options), random);
+        expect_crops_equal_the_whole(padded(jpeg(noise(extent), options)), random);
       }
     }
   }

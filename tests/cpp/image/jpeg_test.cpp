@@ -6,7 +6,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "image/jpeg_sequential.hpp"
 #include "image/raster.hpp"
 #include "plain_jpeg.hpp"
 #include "samples.hpp"
@@ -45,10 +44,12 @@ JpegOptions random_options(spec::Random& random) {
           .optimise = random.below(2) == 0};
 }
 
-std::string random_jpeg(spec::Random& random, int longest_side) {
+std::string random_jpeg(spec::Random& random, int longest_side, bool progressive = false) {
   const Extent extent{between(random, 1, longest_side), between(random, 1, longest_side)};
   const Picture picture = patchwork(extent, random);
-  return jpeg(picture, random_options(random));
+  JpegOptions options = random_options(random);
+  options.progressive = progressive;
+  return padded(jpeg(picture, options));
 }
 
 /// Goes to our own stage directly, so that libjpeg cannot step in for it.
@@ -76,6 +77,17 @@ TEST(Jpeg, OurHuffmanStageGivesLibjpegsPixels) {
   }
 }
 
+TEST(Jpeg, AProgressiveFilesCropsAreLibjpegs) {
+  spec::Random random = seeded(9);
+  for (int trial = 0; trial < 100; ++trial) {
+    std::string file = random_jpeg(random, 100, true);
+    ASSERT_TRUE(agrees_with_libjpeg(file, random)) << trial;
+    // Without its last scans, it gets smoothed.
+    for (int i = 0; i <= trial % 5; ++i) file.resize(file.rfind("\xff\xda"));
+    ASSERT_TRUE(agrees_with_libjpeg(file + "\xff\xd9", random)) << trial;
+  }
+}
+
 TEST(Jpeg, ScansAndRowsMayBeLongerThanALaneCanCount) {
   spec::Random random = seeded(2);
   const std::string file = jpeg(noise({17, 16000}), {.across = 1, .down = 1, .quality = 100});
@@ -93,11 +105,11 @@ TEST(Jpeg, AFlatImageDecodesThoughGuessingLanesNeverFallIntoStep) {
 
 TEST(Jpeg, DamagedFilesGiveWhatLibjpegGives) {
   spec::Random random = seeded(4);
-  for (int trial = 0; trial < 100; ++trial) {
-    const std::string intact = random_jpeg(random, 100);
+  for (int trial = 0; trial < 300; ++trial) {
+    const std::string intact = random_jpeg(random, 100, trial % 4 == 0);
     for (int damage = 0; damage < 12; ++damage) {
       std::string file = intact;
-      const std::size_t at = random.below(file.size());
+      const std::size_t at = random.below(file.size() - SequentialJpeg::min_bytes);
       if (damage % 4 == 0) file[at] = static_cast<char>(random.bits());
       if (damage % 4 == 1) file.erase(at, 1 + random.below(40));
       if (damage % 4 == 2) file.insert(at, {'\xff', static_cast<char>(0xd0 + random.below(10))});
@@ -115,9 +127,11 @@ TEST(Jpeg, EntryPointsTakeAboutAHundredthOfTheFile) {
 
 TEST(Jpeg, EntryPointsOfAnotherFileAreIgnored) {
   spec::Random random = seeded(5);
-  const std::string file = jpeg(patchwork({90, 90}, random));
+  const std::string file = jpeg(patchwork({190, 190}, random));
   const auto decoder = open_jpeg(file);
-  decoder->use_entry_points(open_jpeg(jpeg(patchwork({90, 90}, random)))->learn_entry_points());
+  const auto others = open_jpeg(jpeg(patchwork({190, 190}, random)))->learn_entry_points();
+  ASSERT_NE(others, nullptr);
+  decoder->use_entry_points(others);
   Scratch scratch;
   const Box box{40, 40, {50, 50}};
   EXPECT_TRUE(PlainJpeg::of(file)->shows(box, decoder->decode(box, scratch)));
@@ -163,7 +177,7 @@ TEST(Jpeg, PublicFilesGiveLibjpegsPixels) {
       if (entry.path().extension() != ".jpg" && entry.path().extension() != ".JPEG") continue;
       SCOPED_TRACE(entry.path());
       const std::string file = (std::ostringstream() << std::ifstream(entry.path()).rdbuf()).str();
-      EXPECT_TRUE(agrees_with_libjpeg(file, random));
+      EXPECT_TRUE(agrees_with_libjpeg(padded(file), random));
       if (folder == "photos") {
         Decompressor library(file);
         if (SequentialJpeg::takes(library)) expect_our_stage_to_decode(file, random, 4);

@@ -9,7 +9,7 @@
 //
 #include <jerror.h>
 
-#include "image/decoder.hpp"
+#include "image/jpeg_sequential.hpp"
 #include "spec/random.hpp"
 
 namespace ringfeed::image::test {
@@ -65,6 +65,9 @@ struct PlainJpeg {
     return found.extent == box.extent;
   }
 };
+
+/// With bytes behind its end, so that even a tiny file goes to our own Huffman stage.
+inline std::string padded(Bytes file) { return std::string(file) + std::string(SequentialJpeg::min_bytes, '\0'); }
 
 inline Box random_box(Extent extent, spec::Random& random) {
   const auto below = [&](int bound) { return static_cast<int>(random.below(bound)); };
