@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <jerror.h>
-#include <jpegint.h>
 
 #include <algorithm>
 #include <array>

@@ -4,6 +4,8 @@
 
 // This needs <cstdio> first.
 #include <jpeglib.h>
+// The stages of the decompressor. It has no include guard, so nothing else may include it.
+#include <jpegint.h>
 
 #include "image/decoder.hpp"
 

@@ -6,9 +6,6 @@
 #include "image/jpeg_rows.hpp"
 #include "image/jpeg_survey.hpp"
 
-// The stages of libjpeg's decompressor, which it lets a program replace.
-#include <jpegint.h>
-
 namespace ringfeed::image {
 namespace {
 
