@@ -1,20 +1,14 @@
 """One loader in one workload: its trainers, its daemon if it has one, and how a turn of it is measured."""
 
-import contextlib
 import dataclasses
-import multiprocessing
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
 from typing import Any
 
-import peers
 from harness import CPUS, start_daemon
-from processes import Failure, Group, memory, wait_for_rest
+from processes import Group, cpu_seconds, memory, wait_for_rest
+from runners import Runner, Runners
 from task import Task
-
-PATIENCE = 900  # Seconds for one step, the longest of which is FFCV's conversion.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,49 +24,10 @@ class Entry:
     first_epoch: bool = False  # A turn is one epoch, with a new daemon.
 
 
-class Runner:
-    """The near end of runner.py."""
-
-    def __init__(self, module: str, cpus: tuple[int, ...], scratch: Path) -> None:
-        python = peers.environment(module) if module in peers.OUTSIDE else sys.executable
-        self.connection, far_end = multiprocessing.Pipe()
-        with far_end, tempfile.NamedTemporaryFile(dir=scratch, delete=False) as log:
-            command = [python, Path(__file__).with_name("runner.py"), str(far_end.fileno())]
-            self.group = Group(command, cpus, pass_fds=[far_end.fileno()], stdout=log, stderr=log)
-        self.log = Path(log.name)
-
-    def result(self) -> Any:
-        try:
-            if not self.connection.poll(PATIENCE):
-                raise Failure(f"no answer in {PATIENCE} seconds")
-            value, error = self.connection.recv()
-        except (EOFError, ConnectionError):
-            last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-            self.group.end()
-            raise Failure(f"its process ended with status {self.group.returncode}: {last_words}") from None
-        if error:
-            raise Failure(error)
-        return value
-
-
-class Runners:
-    """Keeps runners from one workload to the next, since each takes seconds to import torch."""
-
-    def __init__(self, scratch: Path) -> None:
-        self.scratch = scratch
-        self.idle: dict[tuple[str, tuple[int, ...]], list[Runner]] = {}
-
-    def take(self, entry: Entry) -> Runner:
-        idle = self.idle.setdefault((entry.module, entry.cpus), [])
-        return idle.pop() if idle else Runner(entry.module, entry.cpus, self.scratch)
-
-    def give_back(self, entry: Entry, runner: Runner) -> None:
-        self.idle[entry.module, entry.cpus].append(runner)
-
-    def close(self) -> None:
-        for runners in self.idle.values():
-            for runner in runners:
-                runner.group.end()
+@dataclasses.dataclass(frozen=True)
+class Timing:
+    rate: float  # Samples per second, of all jobs together.
+    cpu: float  # Seconds for each sample.
 
 
 class Contender:
@@ -82,7 +37,7 @@ class Contender:
         self.daemon: Group | None = None
         self.folder = tempfile.TemporaryDirectory(prefix="ringfeed-", dir="/tmp")  # A socket's path must be short.
         self.socket = f"{self.folder.name}/bench.sock"
-        self.rates: list[float] = []
+        self.turns: list[Timing] = []
         self.peak = 0
 
     @property
@@ -91,12 +46,11 @@ class Contender:
 
     def call(self, method: str, *arguments: object) -> list[Any]:
         for runner in self.runners:
-            with contextlib.suppress(ConnectionError):  # Then its result has the cause.
-                runner.connection.send((method, arguments))
+            runner.send(method, arguments)
         return [runner.result() for runner in self.runners]
 
     def start(self, runners: Runners) -> None:
-        self.runners = [runners.take(self.entry) for _ in range(self.entry.jobs)]
+        self.runners = [runners.take(self.entry.module, self.entry.cpus) for _ in range(self.entry.jobs)]
 
     def load(self) -> None:
         """Waits for its imports, which must not overlap anyone's timing."""
@@ -114,7 +68,7 @@ class Contender:
             self.warm_up(batches=1)
             found = self.timed(seconds=0.3)
             self.call("close")
-            return found
+            return found.rate
 
         self.setting = max(self.entry.settings, key=rate)
 
@@ -140,7 +94,7 @@ class Contender:
             seconds = 0
         elif self.daemon:
             seconds *= 3  # Its loader starts on the clock, where a peer's workers are already there.
-        self.rates.append(self.timed(seconds))
+        self.turns.append(self.timed(seconds))
 
     def warm_up(self, batches: int) -> None:
         self.call("begin")
@@ -148,14 +102,15 @@ class Contender:
         self.call("end")
         wait_for_rest(self.groups)
 
-    def timed(self, seconds: float) -> float:
-        """Samples per second, of all jobs together."""
+    def timed(self, seconds: float) -> Timing:
         self.call("begin")
+        before = cpu_seconds(self.groups)
         samples, starts, ends = zip(*self.call("run", seconds), strict=True)
+        used = cpu_seconds(self.groups) - before
         self.note_memory()
         self.call("end")
         wait_for_rest(self.groups)
-        return float(sum(samples) / (max(ends) - min(starts)))
+        return Timing(rate=sum(samples) / (max(ends) - min(starts)), cpu=used / sum(samples))
 
     def note_memory(self) -> None:
         self.peak = max(self.peak, memory(self.groups))
@@ -169,7 +124,7 @@ class Contender:
     def finish(self, runners: Runners) -> None:
         self.call("close")
         while self.runners:
-            runners.give_back(self.entry, self.runners.pop())
+            runners.give_back(self.runners.pop())
 
     def end(self) -> None:
         for group in self.groups:

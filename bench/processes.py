@@ -1,4 +1,4 @@
-"""The processes of a contender: starting them on chosen cores, their memory, and when they have come to rest."""
+"""The processes of a contender: starting them on chosen cores, what they use, and when they have come to rest."""
 
 import contextlib
 import os
@@ -43,10 +43,21 @@ def read(path: Path) -> str:
         return ""
 
 
+def status(task: Path) -> list[str]:
+    """The fields of its stat file from the third on, which is its state."""
+    return read(task / "stat").rpartition(") ")[2].split()
+
+
 def memory(groups: Sequence[Group]) -> int:
     """Bytes, with a page that they share counted once. Mapped files are left out, as the page cache is."""
     lines = (line for process in members(groups) for line in read(process / "smaps_rollup").splitlines())
     return 1024 * sum(int(line.split()[1]) for line in lines if line.startswith(("Pss_Anon:", "Pss_Shmem:")))
+
+
+def cpu_seconds(groups: Sequence[Group]) -> float:
+    """In user code and in the kernel, since they started."""
+    ticks = sum(int(count) for process in members(groups) for count in status(process)[11:13])
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def wait_for_rest(groups: Sequence[Group]) -> None:
@@ -56,5 +67,5 @@ def wait_for_rest(groups: Sequence[Group]) -> None:
         if time.monotonic() > deadline:
             raise Failure("it kept running between its turns")
         time.sleep(0.01)
-        tasks = (task for process in members(groups) for task in process.glob("task/*/stat"))
-        calm = 0 if any(read(task).rpartition(") ")[2].startswith("R") for task in tasks) else calm + 1
+        tasks = (task for process in members(groups) for task in process.glob("task/*"))
+        calm = 0 if any(status(task)[:1] == ["R"] for task in tasks) else calm + 1

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from contender import Contender, Entry, Runners
+from contender import Contender, Entry
 from processes import Failure
+from runners import Runners
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,14 @@ def race(session: Session, title: str, entries: list[Entry]) -> dict[str, Any]:
         each(lambda contender: contender.finish(session.runners))
 
     figures = {one.entry.name: figures_of(one) for one in contenders if one.entry.name not in failures}
-    print(f"{'':34} {'img/s':>8} {'slowest':>8} {'fastest':>8} {'peak MB':>8}  setting")
+    print(f"{'':34} {'img/s':>8} {'slowest':>8} {'fastest':>8} {'CPU us':>8} {'peak MB':>8}  setting")
     for name, row in figures.items():
         setting = " ".join(f"{key}={value}" for key, value in row["setting"].items())
         spread = row["median"], min(row["rates"]), max(row["rates"])
         rates = " ".join(f"{rate:8,.{int(rate < 100)}f}" for rate in spread)
-        print(f"{name:34} {rates} {row['peak_bytes'] / 1e6:8,.0f}  {setting}")
+        print(
+            f"{name:34} {rates} {row['cpu_seconds_per_image'] * 1e6:8,.0f} {row['peak_bytes'] / 1e6:8,.0f}  {setting}"
+        )
     for name, cause in failures.items():
         print(f"{name:34} left out: {cause}")
     print(flush=True)
@@ -74,10 +77,11 @@ def race(session: Session, title: str, entries: list[Entry]) -> dict[str, Any]:
 
 
 def figures_of(contender: Contender) -> dict[str, Any]:
-    rates = contender.rates
+    rates = [turn.rate for turn in contender.turns]
     return {
         "median": statistics.median(rates),
         "rates": rates,
+        "cpu_seconds_per_image": statistics.median(turn.cpu for turn in contender.turns),
         "peak_bytes": contender.peak,
         "setting": contender.setting,
     }

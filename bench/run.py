@@ -15,10 +15,10 @@ from typing import Any
 import peers
 import photos
 import scaling
-from contender import Runners
 from harness import CORES
 from photos import uncached
 from race import Session
+from runners import Runners
 
 IMAGE_WORKLOADS: dict[str, Callable[[Session], Any]] = {
     "photos": photos.training,
