@@ -12,6 +12,7 @@
 #include "convert.hpp"
 #include "hooks.hpp"
 #include "local.hpp"
+#include "rows.hpp"
 #include "spec/fingerprint.hpp"
 #include "spec/rules.hpp"
 
@@ -209,4 +210,5 @@ NB_MODULE(_core, module) {
   ringfeed::python::bind_loader(module);
   ringfeed::python::bind_local_rings(module);
   ringfeed::python::bind_functions(module);
+  ringfeed::python::bind_rows(module);
 }

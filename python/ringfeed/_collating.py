@@ -14,7 +14,9 @@ Allocate: TypeAlias = Callable[[int], Bytes | None]
 # For less, a copy is quicker than finding room in the slot.
 _LARGE_BYTES = 1 << 16
 _NUMPY_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLefdFD"))
-_TENSORS, _ARRAYS = torch_collate.collate_tensor_fn, torch_collate.collate_numpy_array_fn
+_TENSORS = torch_collate.collate_tensor_fn
+_ARRAYS = torch_collate.collate_numpy_array_fn
+_NUMBERS = torch_collate.collate_int_fn
 
 
 def _stack_tensors(samples: Sequence[torch.Tensor], allocate: Allocate | None, in_worker: bool) -> Any:
@@ -44,16 +46,24 @@ def _stack_arrays(samples: Sequence[Any], allocate: Allocate | None) -> Any:
     return torch.from_numpy(stacked)
 
 
+def _stack_numbers(samples: Sequence[int], collate_fn_map: object = None) -> Any:
+    if len(samples) > 8 and (numbers := np.array(samples)).dtype == np.int64 and numbers.ndim == 1:
+        return torch.from_numpy(numbers)
+    return _NUMBERS(samples)
+
+
 class Collating:
     """Types that users have registered with torch keep their functions."""
 
     def __init__(self, in_worker: bool, stacks_pil_images: bool) -> None:
         self._allocate: Allocate | None = None
-        ours = {
+        ours: dict[object, Callable[..., Any]] = {
+            _NUMBERS: _stack_numbers,
             _TENSORS: lambda samples, collate_fn_map=None: _stack_tensors(samples, self._allocate, in_worker),
             _ARRAYS: lambda samples, collate_fn_map=None: _stack_arrays(samples, self._allocate),
         }
         self._functions = {kind: ours.get(one, one) for kind, one in torch_collate.default_collate_fn_map.items()}
+        self._knows_tuples = not any(issubclass(tuple, kind) for kind in self._functions)
         if stacks_pil_images:
             from PIL import Image
 
@@ -68,6 +78,10 @@ class Collating:
     def __call__(self, samples: Any, allocate: Allocate) -> Any:
         self._allocate = allocate
         try:
+            if type(samples) is list and type(samples[0]) is tuple and self._knows_tuples and len(set(map(len, samples))) == 1:
+                # The usual sample, which torch comes to only after ruling out all else.
+                columns = zip(*samples, strict=False)
+                return [torch_collate.collate(column, collate_fn_map=self._functions) for column in columns]
             return torch_collate.collate(samples, collate_fn_map=self._functions)
         finally:
             self._allocate = None

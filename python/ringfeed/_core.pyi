@@ -1,6 +1,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 _Indices: TypeAlias = NDArray[np.int64]
@@ -70,6 +71,9 @@ class Loader:
     def place(self, rank: int, world_size: int, store: object) -> None: ...
     def stats(self) -> dict[str, float]: ...
     def close(self) -> None: ...
+
+class RowCopier:
+    def copy(self, tensors: list[torch.Tensor], rows: _Indices, results: list[torch.Tensor], /) -> None: ...
 
 class Slot:
     number: int

@@ -4,6 +4,7 @@ import ctypes
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,47 +18,45 @@ Reseed = Callable[[int], None]
 _TRIAL_SAMPLES = 64
 
 
-def _memory_of(instance: object) -> bytes:
-    """Changes whenever the state of an object of an extension type does, and takes a fraction of the time to get."""
-    header = object.__basicsize__
-    return ctypes.string_at(id(instance) + header, type(instance).__basicsize__ - header)
+def _memory_of(instance: object) -> memoryview:
+    """Changes whenever the state of an object of an extension type does, and takes a fraction of the time to read."""
+    size = type(instance).__basicsize__ - object.__basicsize__
+    return memoryview((ctypes.c_char * size).from_address(id(instance) + object.__basicsize__)).toreadonly()
 
 
 @dataclass(frozen=True, eq=False)
 class _Generator:
     seed: Callable[[int], object]
-    mark: Callable[[], object]
     save: Callable[[], Any]
     restore: Callable[[Any], object]
 
 
-_PYTHON: random.Random = random.seed.__self__  # type: ignore[attr-defined]
-_NUMPY = np.random.mtrand._rand
+_TORCH = torch.default_generator
+_NUMPY: Any = np.random.mtrand._rand
+_PYTHON: Any = random.seed.__self__  # type: ignore[attr-defined]
 _GENERATORS = (
-    _Generator(
-        torch.default_generator.manual_seed,
-        lambda: ctypes.string_at((state := torch.default_generator.get_state()).data_ptr(), state.nbytes),
-        torch.default_generator.get_state,
-        torch.default_generator.set_state,
-    ),
+    _Generator(_TORCH.manual_seed, _TORCH.get_state, _TORCH.set_state),
     # The offset keeps numpy from giving torch's numbers: both are Mersenne twisters, and use 32 bits of the seed.
-    _Generator(
-        lambda seed: _NUMPY.seed((seed + 0x9E3779B9) % 2**32),
-        lambda: (_memory_of(_NUMPY), _memory_of(np.random.get_bit_generator())),
-        lambda: _NUMPY.get_state(legacy=False),
-        _NUMPY.set_state,
-    ),
-    _Generator(random.seed, lambda: (_memory_of(_PYTHON), _PYTHON.gauss_next), random.getstate, random.setstate),  # type: ignore[attr-defined]
+    _Generator(lambda seed: _NUMPY.seed((seed + 0x9E3779B9) % 2**32), partial(_NUMPY.get_state, False), _NUMPY.set_state),
+    _Generator(random.seed, random.getstate, random.setstate),
 )
+_NUMPY_MEMORY, _PYTHON_MEMORY = _memory_of(_NUMPY), _memory_of(_PYTHON)
+_memory_of_bits = lru_cache(1)(_memory_of)  # numpy's source of bits can be exchanged. The cache keeps it alive.
+
+
+def _marks() -> list[object]:
+    """For each generator, something that changes with its state."""
+    state = _TORCH.get_state()
+    return [
+        ctypes.string_at(state.data_ptr(), state.nbytes),
+        (_NUMPY_MEMORY.tobytes(), _memory_of_bits(_NUMPY._bit_generator).tobytes()),
+        (_PYTHON_MEMORY.tobytes(), _PYTHON.gauss_next),
+    ]
 
 
 def seed_all(seed: int) -> None:
     for generator in _GENERATORS:
         generator.seed(seed % 2**64)
-
-
-def _marks() -> list[object]:
-    return [generator.mark() for generator in _GENERATORS]
 
 
 class Seeding:

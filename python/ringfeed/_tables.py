@@ -8,12 +8,13 @@ from typing import TypeAlias
 import numpy as np
 import torch
 
+from ringfeed import _core
 from ringfeed._errors import ArgumentError, DataError
-from ringfeed._parts import Chosen, Indices, Part, Table
+from ringfeed._parts import Chosen, Indices, Leaf, Part, Table
 
 # Completes a batch, which has no fields unless the daemon has filled in some of its samples.
 Gather: TypeAlias = Callable[[Indices, list[torch.Tensor]], list[torch.Tensor]]
-_NUMPY_DTYPES = {torch.bool, torch.uint8, torch.int16, torch.int32, torch.int64, torch.half, torch.float, torch.double}
+_CPU = torch.device("cpu")
 
 
 def fingerprint(tensors: Sequence[torch.Tensor]) -> str:
@@ -44,22 +45,47 @@ def labels(tensors: Sequence[torch.Tensor]) -> Indices:
     return labels.long().numpy(force=True)
 
 
+def _is_plain(tensor: torch.Tensor) -> bool:
+    dense = type(tensor) is torch.Tensor and tensor.is_cpu and tensor.layout is torch.strided
+    special = tensor.requires_grad or tensor.is_quantized or tensor.is_nested or tensor.is_conj() or tensor.is_neg()
+    return dense and not special and tensor.is_contiguous()
+
+
+def _selector(table: Table, copier: _core.RowCopier) -> Gather:
+    # index_select starts all of torch's threads even for a few rows, and then waits for cores that are busy.
+    plain = [tensor for tensor in table.tensors if _is_plain(tensor)]
+    types = [(tuple(tensor.shape[1:]), tensor.dtype) for tensor in plain]
+    others = [(place, tensor) for place, tensor in enumerate(table.tensors) if not _is_plain(tensor)]
+
+    def select(rows: Indices, _: object) -> list[torch.Tensor]:
+        count = len(rows)
+        fields = [torch.empty(count, *shape, dtype=dtype, device=_CPU) for shape, dtype in types]
+        copier.copy(plain, rows, fields)
+        for place, tensor in others:
+            fields.insert(place, tensor.index_select(0, torch.from_numpy(rows).to(tensor.device)))
+        return fields
+
+    return select
+
+
 def gatherer(part: Part) -> Gather | None:
-    """None if the daemon has all samples."""
-    if isinstance(part, Table):
-        return lambda indices, _: [_select(tensor, indices) for tensor in part.tensors]
-    if not any(isinstance(leaf, Table) for leaf in part.leaves()):
-        return None
+    """For one epoch. None if the daemon has all samples."""
     if isinstance(part, Chosen) and (inner := gatherer(part.part)):
         return lambda indices, batch: inner(part.indices[indices], batch)
-    return partial(_gather_mixed, part)
+    copier = _core.RowCopier()
+    selectors: dict[Leaf, Gather] = {leaf: _selector(leaf, copier) for leaf in part.leaves() if isinstance(leaf, Table)}
+    if isinstance(part, Table):
+        return selectors[part]
+    return partial(_gather_mixed, part, selectors) if selectors else None
 
 
-def _gather_mixed(part: Part, indices: Indices, batch: list[torch.Tensor]) -> list[torch.Tensor]:
+def _gather_mixed(
+    part: Part, selectors: dict[Leaf, Gather], indices: Indices, batch: list[torch.Tensor]
+) -> list[torch.Tensor]:
     for leaf, wanted, places in part.locate(indices, np.arange(len(indices))):
         if not isinstance(leaf, Table):
             continue
-        fields = [_select(tensor, wanted) for tensor in leaf.tensors]
+        fields = selectors[leaf](wanted, [])
         if len(places) == len(indices):
             return fields
         batch = batch or [field.new_empty((len(indices), *field.shape[1:])) for field in fields]
@@ -70,13 +96,6 @@ def _gather_mixed(part: Part, indices: Indices, batch: list[torch.Tensor]) -> li
         for whole, field in zip(batch, fields, strict=True):
             whole[torch.from_numpy(places)] = field
     return batch
-
-
-def _select(tensor: torch.Tensor, rows: Indices) -> torch.Tensor:
-    # index_select starts all of torch's threads even for a few rows, and then waits for cores that are busy.
-    if tensor.is_cpu and tensor.dtype in _NUMPY_DTYPES and tensor.is_contiguous() and not tensor.requires_grad:
-        return torch.from_numpy(tensor.numpy().take(rows, axis=0))
-    return tensor.index_select(0, torch.from_numpy(rows).to(tensor.device))
 
 
 def _types(fields: list[torch.Tensor]) -> list[tuple[torch.dtype, tuple[int, ...]]]:
