@@ -47,7 +47,7 @@ def _stack_arrays(samples: Sequence[Any], allocate: Allocate | None) -> Any:
 
 
 def _stack_numbers(samples: Sequence[int], collate_fn_map: object = None) -> Any:
-    if len(samples) > 8 and (numbers := np.array(samples)).dtype == np.int64 and numbers.ndim == 1:
+    if set(map(type, samples)) == {int} and (numbers := np.array(samples)).dtype == np.int64:
         return torch.from_numpy(numbers)
     return _NUMBERS(samples)
 
@@ -78,7 +78,12 @@ class Collating:
     def __call__(self, samples: Any, allocate: Allocate) -> Any:
         self._allocate = allocate
         try:
-            if type(samples) is list and type(samples[0]) is tuple and self._knows_tuples and len(set(map(len, samples))) == 1:
+            if (
+                type(samples) is list
+                and type(samples[0]) is tuple
+                and self._knows_tuples
+                and len(set(map(len, samples))) == 1
+            ):
                 # The usual sample, which torch comes to only after ruling out all else.
                 columns = zip(*samples, strict=False)
                 return [torch_collate.collate(column, collate_fn_map=self._functions) for column in columns]

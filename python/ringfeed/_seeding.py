@@ -37,7 +37,9 @@ _PYTHON: Any = random.seed.__self__  # type: ignore[attr-defined]
 _GENERATORS = (
     _Generator(_TORCH.manual_seed, _TORCH.get_state, _TORCH.set_state),
     # The offset keeps numpy from giving torch's numbers: both are Mersenne twisters, and use 32 bits of the seed.
-    _Generator(lambda seed: _NUMPY.seed((seed + 0x9E3779B9) % 2**32), partial(_NUMPY.get_state, False), _NUMPY.set_state),
+    _Generator(
+        lambda seed: _NUMPY.seed((seed + 0x9E3779B9) % 2**32), partial(_NUMPY.get_state, False), _NUMPY.set_state
+    ),
     _Generator(random.seed, random.getstate, random.setstate),
 )
 _NUMPY_MEMORY, _PYTHON_MEMORY = _memory_of(_NUMPY), _memory_of(_PYTHON)

@@ -149,3 +149,19 @@ def test_a_tensor_row_can_stand_in_for_a_bad_image(tmp_path, transform):
     for batch, indices in loader:
         torch.testing.assert_close(batch, list(good[indices]))
     assert loader.stats()["skipped"] == 3
+
+
+@pytest.mark.parametrize("batch_size", [1, 37, 700])
+def test_rows_of_any_kind_of_tensor_are_gathered_as_torch_indexes_them(batch_size):
+    wide = torch.rand(700, 3, 401, generator=torch.Generator().manual_seed(0))
+    tensors = wide, wide.bfloat16(), wide.mT, wide[:, :0], wide[:, 0, 0] > 0.5, (wide * 1j).conj(), torch.arange(700)
+    for batch, indices in ringfeed.DataLoader(TensorDataset(*tensors), batch_size, True, return_indices=True):
+        assert all(torch.equal(field, tensor[indices]) for field, tensor in zip(batch, tensors, strict=True))
+
+
+def test_a_tensor_that_shrinks_during_an_epoch_is_an_error():
+    batches = iter(ringfeed.DataLoader(TensorDataset(values := torch.arange(8)), 4))
+    next(batches)
+    values.resize_(5)
+    with pytest.raises(ringfeed.ArgumentError, match="TensorDataset"):
+        next(batches)
