@@ -71,6 +71,7 @@ nb::dlpack::dtype to_dlpack(DType dtype) {
     case DType::int32:
       return nb::dtype<std::int32_t>();
     case DType::uint16:
+    case DType::bfloat16:
       return nb::dtype<std::uint16_t>();
     case DType::uint32:
       return nb::dtype<std::uint32_t>();
@@ -91,6 +92,12 @@ nb::object view_of(const Field& field) {
   nb::object array = nb::ndarray<nb::numpy>(field.data.get(), shape.size(), shape.data(), keeper(field.data), nullptr,
                                             to_dlpack(field.dtype))
                          .cast();
+  if (field.dtype == DType::bfloat16) {
+    // numpy has no such type, so the bits go under its name.
+    nb::list members;
+    members.append(nb::make_tuple("bfloat16", "u2"));
+    return array.attr("view")(members);
+  }
   // numpy takes it for `unsigned long long`, which torch refuses.
   return field.dtype == DType::uint64 ? array.attr("view")("uint64") : array;
 }

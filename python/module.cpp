@@ -185,6 +185,7 @@ void bind_functions(nb::module_& module) {
         spec::validate(to_sampler(sampler, weights));
       },
       "sampler"_a, "weights"_a.none());
+  module.def("check_dataset", [](nb::handle dataset) { spec::validate(from_python<Dataset>(dataset)); });
   module.def(
       "fingerprint",
       [](const Vector<std::uint8_t>& bytes) { return spec::Fingerprint().add(std::as_bytes(span_of(bytes))).str(); },

@@ -86,14 +86,19 @@ void decode(const Json& tree, T& value, Dialect& dialect);
 
 namespace detail {
 
-template <class T, class Dialect>
-void decode_child(const Json& tree, const std::string& key, T& value, Dialect& dialect) {
+template <class Read>
+void at_key(const std::string& key, Read read) {
   try {
-    decode(tree, value, dialect);
+    read();
   } catch (TreeError& error) {
     error.path.insert(error.path.begin(), key);
     throw;
   }
+}
+
+template <class T, class Dialect>
+void decode_child(const Json& tree, const std::string& key, T& value, Dialect& dialect) {
+  at_key(key, [&] { decode(tree, value, dialect); });
 }
 
 template <class T>
@@ -119,6 +124,24 @@ void decode_variant(const Json& tree, T& value, Dialect& dialect) {
   if (!found) refuse_choice(tag, tags);
 }
 
+/// A list, or one value for a list of one.
+template <class T, class Dialect>
+void decode_list(const Json& tree, std::vector<T>& list, Dialect& dialect) {
+  list.clear();
+  if (!tree.is_array()) return decode(tree, list.emplace_back(), dialect);
+  for (std::size_t i = 0; i < tree.size(); ++i) decode_child(tree[i], std::to_string(i), list.emplace_back(), dialect);
+}
+
+/// The steps within a step mean nothing by themselves, so no dialect is offered their list.
+template <class Owner, class T, class Dialect>
+void decode_member(const Json& tree, T& value, Dialect& dialect) {
+  if constexpr (std::same_as<T, std::vector<Transform>> && mp11::mp_contains<Transform, Owner>::value) {
+    decode_list(tree, value, dialect);
+  } else {
+    decode(tree, value, dialect);
+  }
+}
+
 /// A mapping of members. Null keeps a default, and any other value stands for the first member: `resize: 256`.
 template <class T, class Dialect>
 void decode_struct(const Json& tree, T& value, Dialect& dialect) {
@@ -128,19 +151,11 @@ void decode_struct(const Json& tree, T& value, Dialect& dialect) {
   check_keys(tree, names);
   mp11::mp_for_each<Members<T>>([&](auto member) {
     if (!tree.is_object()) {
-      if (member.name == names.front()) decode(tree, value.*member.pointer, dialect);
+      if (member.name == names.front()) decode_member<T>(tree, value.*member.pointer, dialect);
     } else if (const auto child = tree.find(member.name); child != tree.end() && !child->is_null()) {
-      decode_child(*child, member.name, value.*member.pointer, dialect);
+      at_key(member.name, [&] { decode_member<T>(*child, value.*member.pointer, dialect); });
     }
   });
-}
-
-/// A list, or one value for a list of one.
-template <class T, class Dialect>
-void decode_list(const Json& tree, std::vector<T>& list, Dialect& dialect) {
-  list.clear();
-  if (!tree.is_array()) return decode(tree, list.emplace_back(), dialect);
-  for (std::size_t i = 0; i < tree.size(); ++i) decode_child(tree[i], std::to_string(i), list.emplace_back(), dialect);
 }
 
 /// A quota's name, a number, or pairs of label and number.

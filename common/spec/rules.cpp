@@ -68,17 +68,21 @@ std::string escaped(const std::string& path) {
   return pattern;
 }
 
-void check_arrays(std::string_view caller, const std::vector<std::string>& paths, std::size_t dtypes) {
+void check_arrays(std::string_view caller, const std::vector<std::string>& paths,
+                  const std::vector<std::optional<DType>>& dtypes) {
   require(!paths.empty() && paths.size() <= max_arrays, "{}: got {} paths, and 1 to {} are allowed.", caller,
           paths.size(), max_arrays);
   require(std::ranges::all_of(paths, is_path), "{}: one of the paths is not a path.", caller);
-  require(dtypes <= 1 || dtypes == paths.size(), "{}: got {} dtypes for {} paths.", caller, dtypes, paths.size());
+  require(dtypes.size() <= 1 || dtypes.size() == paths.size(), "{}: got {} dtypes for {} paths.", caller, dtypes.size(),
+          paths.size());
+  require(std::ranges::count(dtypes, DType::bfloat16) == 0, "{}: dtype cannot be bfloat16, which is for images.",
+          caller);
 }
 
-void check(const Arrays& arrays) { check_arrays("Arrays", arrays.paths, arrays.dtype.size()); }
+void check(const Arrays& arrays) { check_arrays("Arrays", arrays.paths, arrays.dtype); }
 
 void check(const Patches& patches) {
-  check_arrays("Patches", patches.paths, patches.dtype.size());
+  check_arrays("Patches", patches.paths, patches.dtype);
   const auto axes = patches.shape.size();
   require(axes >= 1 && std::ranges::min(patches.shape) >= 1, "Patches: shape must be one or more numbers above zero.");
   require(patches.stride.empty() || (patches.stride.size() == axes && std::ranges::min(patches.stride) >= 1),

@@ -12,4 +12,6 @@ endif()
 # that default concerns MulHigh, which is not used here.
 target_compile_definitions(ringfeed_image PUBLIC HWY_BROKEN_EMU128=0)
 # Highway includes these files once for each instruction set.
-set_source_files_properties(lockstep.cpp resample.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(kernels.cpp lockstep.cpp resample.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Floating-point exceptions are never looked at, and heeding them keeps loops with a comparison from being vectorised.
+set_source_files_properties(kernels.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)

@@ -3,164 +3,112 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <numeric>
 
+#include "image/arithmetic.hpp"
 #include "ringfeed/error.hpp"
 
 namespace ringfeed::image {
 namespace {
 
-Extent extent_of(Size size) { return {size.height, size.width.value_or(size.height)}; }
-
-/// For a stage, of which only the part that later steps keep takes memory.
-Extent checked_sides(std::int64_t height, std::int64_t width) {
-  return checked_extent(height, width, std::numeric_limits<std::int64_t>::max());
+// A step with nothing to choose but whether it happens says only what it then does.
+void happen(const random_horizontal_flip& /*step*/, Draft& draft) { draft.geometry().flip_horizontally(); }
+void happen(const random_vertical_flip& /*step*/, Draft& draft) { draft.geometry().flip_vertically(); }
+void happen(const random_grayscale& /*step*/, Draft& draft) { draft.add(Greyscale{draft.channels}); }
+void happen(const random_invert& /*step*/, Draft& draft) { draft.add(Solarize{0}); }
+void happen(const random_posterize& step, Draft& draft) { draft.add(Posterize{step.bits}); }
+void happen(const random_solarize& step, Draft& draft) { draft.add(Solarize{step.threshold}); }
+void happen(const random_autocontrast& /*step*/, Draft& draft) { draft.add(Autocontrast{}); }
+void happen(const random_equalize& /*step*/, Draft& draft) { draft.add(Equalize{}); }
+void happen(const random_adjust_sharpness& step, Draft& draft) {
+  draft.add(Enhance{Enhance::sharpness, step.sharpness_factor});
 }
 
-Extent resized_extent(Extent from, const resize& step) {
-  if (step.size.width) return extent_of(step.size);
-  std::int64_t shorter = step.size.height;
-  std::int64_t longer = shorter * std::max(from.height, from.width) / std::min(from.height, from.width);
-  if (step.max_size && longer > *step.max_size) {
-    shorter = *step.max_size * shorter / longer;
-    longer = *step.max_size;
-  }
-  return from.width <= from.height ? checked_sides(longer, shorter) : checked_sides(shorter, longer);
-}
-
-/// `low * (high / low)^u` for a uniform u, one binary digit of u at a time. Unlike exp and log, sqrt gives the same
-/// bits everywhere.
-double log_uniform(double low, double high, spec::Random& random) {
-  const std::uint64_t digits = random.bits();
-  double value = low;
-  double root = high / low;
-  for (int i = 0; i < 24; ++i) {
-    root = std::sqrt(root);
-    value *= (digits >> i & 1) != 0 ? root : 1;
-  }
-  return value;
-}
-
-/// Applies one step. std::rint takes halves to the even side, as Python's round does.
 class Drawer {
  public:
-  Drawer(spec::Random& random, Geometry& geometry) : random_(random), geometry_(geometry) {}
+  Drawer(spec::Random& random, Draft& draft) : random_(random), draft_(draft) {}
 
-  void operator()(const resize& step) { scale_to(resized_extent(geometry_.extent(), step), step.interpolation); }
-
-  void operator()(const center_crop& step) {
-    const Extent size = extent_of(step.size);
-    const Extent from = geometry_.extent();
-    const Extent kept{std::min(from.height, size.height), std::min(from.width, size.width)};
-    const auto half = [](int spare) { return static_cast<int>(std::rint(spare / 2.0)); };
-    geometry_.crop({half(from.height - kept.height), half(from.width - kept.width), kept});
-    geometry_.pad(size, (size.height - kept.height) / 2, (size.width - kept.width) / 2, {});
-  }
-
-  void operator()(const random_crop& step) {
-    const Extent size = extent_of(step.size);
-    // Left, top, right and bottom are sides 0 to 3; a shorter list repeats.
-    const auto side = [&](std::size_t i) { return step.padding.empty() ? 0 : step.padding[i % step.padding.size()]; };
-    const int height = geometry_.extent().height + side(1) + side(3);
-    const int width = geometry_.extent().width + side(0) + side(2);
-    const int rows_short = std::max(size.height - height, 0);
-    const int columns_short = std::max(size.width - width, 0);
-    if (!step.pad_if_needed && rows_short + columns_short > 0) {
-      throw DataError(
-          fmt::format("random_crop: cannot take {} x {} pixels from {} x {}. Resize first, or set "
-                      "pad_if_needed",
-                      size.height, size.width, height, width));
+  template <class Step>
+  void operator()(const Step& step) {
+    if constexpr (requires { happen(step, draft_); }) {
+      if (random_.uniform() < step.p) happen(step, draft_);
+    } else {
+      draw(step, random_, draft_);
     }
-    Padding padding{step.padding_mode};
-    for (std::size_t c = 0; c < channel_count; ++c) {
-      padding.fill[c] = static_cast<std::uint8_t>(std::clamp(step.fill[c % step.fill.size()], 0.0, 255.0));
+  }
+
+  void operator()(const grayscale& step) {
+    draft_.channels = step.num_output_channels;
+    draft_.add(Greyscale{draft_.channels});
+  }
+
+  void operator()(const color_jitter& step) {
+    std::array<int, 4> order{0, 1, 2, 3};
+    for (std::size_t i = order.size() - 1; i > 0; --i) std::swap(order[i], order[random_.below(i + 1)]);
+    for (const int which : order) {
+      const bool is_hue = which == 3;
+      const auto& range = *std::array{&step.brightness, &step.contrast, &step.saturation, &step.hue}[which];
+      if (range.empty()) continue;
+      const double neutral = is_hue ? 0 : 1;
+      const double low = range.size() == 2 ? range[0] : is_hue ? -range[0] : std::max(1 - range[0], 0.0);
+      const double high = range.size() == 2 ? range[1] : neutral + range[0];
+      if (low == neutral && high == neutral) continue;
+      const double amount = static_cast<float>(uniform(low, high, random_));
+      draft_.add(is_hue ? Effect(ShiftHue{amount}) : Enhance{static_cast<Enhance::Quality>(which), amount});
     }
-    geometry_.pad(checked_sides(height + 2 * rows_short, width + 2 * columns_short), side(1) + rows_short,
-                  side(0) + columns_short, padding);
-    geometry_.crop(anywhere(size));
   }
 
-  void operator()(const random_resized_crop& step) {
-    geometry_.crop(choose_box(step));
-    scale_to(extent_of(step.size), step.interpolation);
+  void operator()(const gaussian_blur& step) {
+    const Extent kernel{step.kernel_size.back(), step.kernel_size.front()};
+    const Extent image = draft_.extent();
+    if (kernel.height / 2 >= image.height || kernel.width / 2 >= image.width) {
+      throw DataError(fmt::format("gaussian_blur: an image of {} x {} pixels is too small for a kernel of {} x {}",
+                                  image.height, image.width, kernel.height, kernel.width));
+    }
+    draft_.add(Blur{kernel, uniform(step.sigma.front(), step.sigma.back(), random_)});
   }
 
-  void operator()(const random_horizontal_flip& step) {
-    if (random_.uniform() < step.p) geometry_.flip_horizontally();
+  void operator()(const pil_to_tensor& /*step*/) { draft_.backend = Backend::tensor; }
+  void operator()(const normalize& /*step*/) { ++draft_.conversions; }
+
+  void operator()(const to_tensor& /*step*/) {
+    draft_.backend = Backend::tensor;
+    (*this)(to_dtype{DType::float32, true});
   }
 
-  void operator()(const random_vertical_flip& step) {
-    if (random_.uniform() < step.p) geometry_.flip_vertically();
+  void operator()(const to_dtype& step) {
+    ++draft_.conversions;
+    const bool to_bytes = step.dtype == DType::uint8;
+    if (draft_.on_bytes || to_bytes) draft_.levels_per_unit = step.scale && !to_bytes ? 255 : 1;
+    draft_.on_bytes = to_bytes;
   }
 
-  void operator()(const pil_to_tensor& /*step*/) { on_tensor_ = true; }
-  void operator()(const to_tensor& /*step*/) { on_tensor_ = true; }
-  void operator()(const to_dtype& /*step*/) {}
-  void operator()(const normalize& /*step*/) {}
+  void operator()(const channels_last& /*step*/) {}
+  void operator()(const views& /*step*/) {}
+  void operator()(const compose& step) { draw(step.transforms, random_, draft_); }
+
+  void operator()(const random_apply& step) {
+    if (random_.uniform() < step.p) draw(step.transforms, random_, draft_);
+  }
+
+  void operator()(const random_choice& step) {
+    if (step.p.empty()) return std::visit(*this, step.transforms[random_.below(step.transforms.size())]);
+    const double point = random_.uniform() * std::accumulate(step.p.begin(), step.p.end(), 0.0);
+    std::size_t chosen = 0;
+    for (double passed = step.p[0]; passed <= point && chosen + 1 < step.p.size();) passed += step.p[++chosen];
+    std::visit(*this, step.transforms[chosen]);
+  }
 
  private:
-  Box anywhere(Extent size) {
-    const Extent within = geometry_.extent();
-    const auto top = static_cast<int>(random_.below(within.height - size.height + 1));
-    const auto left = static_cast<int>(random_.below(within.width - size.width + 1));
-    return {top, left, size};
-  }
-
-  Box choose_box(const random_resized_crop& step) {
-    const Extent from = geometry_.extent();
-    const double height = from.height;
-    const double width = from.width;
-    for (int attempt = 0; attempt < 10; ++attempt) {
-      const double area = height * width * (step.scale[0] + (step.scale[1] - step.scale[0]) * random_.uniform());
-      const double ratio = log_uniform(step.ratio[0], step.ratio[1], random_);
-      const double rows = std::rint(std::sqrt(area / ratio));
-      const double columns = std::rint(std::sqrt(area * ratio));
-      if (rows > 0 && rows <= height && columns > 0 && columns <= width) {
-        return anywhere({static_cast<int>(rows), static_cast<int>(columns)});
-      }
-    }
-    const Extent size = checked_sides(width / height < step.ratio[0] ? std::lrint(width / step.ratio[0]) : from.height,
-                                      width / height > step.ratio[1] ? std::lrint(height * step.ratio[1]) : from.width);
-    return {(from.height - size.height) / 2, (from.width - size.width) / 2, size};
-  }
-
-  /// A stage filters across, then down. Where the other order is needed, it takes two.
-  void scale_to(Extent to, Interpolation interpolation) {
-    const Extent from = geometry_.extent();
-    // Bicubic overshoots and is clamped after each pass, so order matters. Pillow goes down first where that is less
-    // work; torch never does.
-    const bool as_pillow =
-        interpolation == Interpolation::bicubic && !on_tensor_ && from.height - to.height > 2 * (from.width - to.width);
-    const bool too_large = std::int64_t{from.height} * to.width > spec::max_image_pixels;
-    if (from.height > to.height && (as_pillow || too_large)) geometry_.resize({to.height, from.width}, interpolation);
-    geometry_.resize(to, interpolation);
-  }
-
   spec::Random& random_;
-  Geometry& geometry_;
-  bool on_tensor_ = false;
+  Draft& draft_;
 };
 
 }  // namespace
 
-void draw(std::span<const Transform> steps, spec::Random& random, Geometry& geometry) {
-  Drawer drawer(random, geometry);
+void draw(std::span<const Transform> steps, spec::Random& random, Draft& draft) {
+  Drawer drawer(random, draft);
   for (const Transform& step : steps) std::visit(drawer, step);
-}
-
-std::optional<Extent> fixed_extent_of(std::span<const Transform> steps) {
-  std::optional<Extent> extent;
-  const auto follow = [&]<class Step>(const Step& step) {
-    if constexpr (std::is_same_v<Step, resize>) {
-      if (extent || step.size.width) extent = resized_extent(extent.value_or(Extent{}), step);
-    } else if constexpr (requires { step.size; }) {
-      extent = extent_of(step.size);
-    }
-  };
-  for (const Transform& step : steps) std::visit(follow, step);
-  if (extent) checked_extent(extent->height, extent->width);
-  return extent;
 }
 
 }  // namespace ringfeed::image

@@ -2,62 +2,87 @@
 
 #include <fmt/format.h>
 
-#include <stdexcept>
+#include <algorithm>
 
+#include "image/choices.hpp"
 #include "image/draw.hpp"
 #include "image/orientation.hpp"
-#include "image/render.hpp"
-#include "image/values.hpp"
 
 namespace ringfeed::image {
+namespace {
 
-struct Plan::Choices {
-  const ValueTable* values;
-  bool transpose;
-  Output output;
-  std::vector<Pass> passes;  ///< None for planes that only have their values converted.
-};
+void flatten(std::span<const Transform> steps, std::vector<Transform>& flat) {
+  for (const Transform& step : steps) {
+    const auto* group = std::get_if<compose>(&step);
+    group != nullptr ? flatten(group->transforms, flat) : flat.push_back(step);
+  }
+}
 
-struct Pipeline::Program {
-  Plan plan(Extent stored, Orientation orientation, spec::Random& random) const {
-    Geometry geometry(orientation.transpose ? Extent{stored.width, stored.height} : stored);
-    if (orientation.flip_vertically) geometry.flip_vertically();
-    if (orientation.flip_horizontally) geometry.flip_horizontally();
-    draw(steps, random, geometry);
-    const Extent extent = checked_extent(geometry.extent().height, geometry.extent().width);
-    const bool plain = !orientation.transpose && geometry.stages().empty() && geometry.view() == Window::of(stored);
-    Plan plan;
-    plan.choices_ =
-        std::make_shared<const Plan::Choices>(Plan::Choices{&values,
-                                                            orientation.transpose,
-                                                            {values.dtype(), options.channels, extent},
-                                                            plain ? std::vector<Pass>() : plan_passes(geometry)});
-    return plan;
+/// One output's own steps, and what it takes from them and the shared ones before any image is seen.
+struct ViewProgram {
+  ViewProgram(std::span<const Transform> shared, std::span<const Transform> own, int channels) {
+    flatten(own, steps);
+    output.channels = channels;
+    for (const auto part : {shared, std::span<const Transform>(steps)}) {
+      for (const Transform& step : part) {
+        values.apply(step);
+        if (const auto* grey = std::get_if<grayscale>(&step)) output.channels = grey->num_output_channels;
+        output.channels_last = std::holds_alternative<channels_last>(step);
+      }
+    }
+    output.dtype = values.dtype();
+    try {
+      const auto extent = fixed_extent_of(steps, fixed_extent_of(shared));
+      if (extent) output.extent = checked_extent(extent->height, extent->width);
+    } catch (const DataError& error) {
+      throw ArgumentError(fmt::format("resize: {}.", error.what()));
+    }
   }
 
   std::vector<Transform> steps;
-  DecodeOptions options;
   ValueTable values;
+  Output output;  ///< Its extent is empty where it depends on the image.
+};
+
+}  // namespace
+
+struct Pipeline::Program {
+  Plan plan(Extent stored, Orientation orientation, spec::Random& random) const {
+    Geometry upright(orientation.transpose ? Extent{stored.width, stored.height} : stored);
+    if (orientation.flip_vertically) upright.flip_vertically();
+    if (orientation.flip_horizontally) upright.flip_horizontally();
+    Draft common(std::move(upright), options.channels);
+    draw(shared, random, common);
+
+    auto choices = std::make_shared<Choices>(Choices{options.channels, orientation.transpose});
+    const auto add = [&](const ViewProgram& view, Draft draft) {
+      draw(view.steps, random, draft);
+      choices->outputs.emplace_back(view.output).extent = checked_extent(draft.extent().height, draft.extent().width);
+      Route route(draft.segments().front().geometry);
+      choices->views.push_back({std::move(draft), std::move(route), &view.values});
+    };
+    for (std::size_t i = 0; i + 1 < views.size(); ++i) add(views[i], common);
+    add(views.back(), std::move(common));
+    return Plan(std::move(choices));
+  }
+
+  DecodeOptions options;
+  std::vector<Transform> shared;
+  std::vector<ViewProgram> views;
   std::optional<std::vector<Output>> fixed_outputs;
 };
 
 Pipeline::Pipeline(std::span<const Transform> steps, DecodeOptions options) {
   spec::validate(steps, options.channels);
-  Program program{{steps.begin(), steps.end()}, options};
-  for (Transform& step : program.steps) {
-    program.values.apply(step);
-    // Padding happens on bytes, wherever the step stands.
-    if (auto* crop = std::get_if<random_crop>(&step)) {
-      for (double& fill : crop->fill) fill = program.values.level_of(fill);
-    }
+  Program program{options};
+  flatten(steps, program.shared);
+  const auto* several = program.shared.empty() ? nullptr : std::get_if<views>(&program.shared.back());
+  const std::vector<Transform> only{compose{}};
+  std::vector<Output> outputs;
+  for (const Transform& own : several != nullptr ? several->transforms : only) {
+    outputs.push_back(program.views.emplace_back(program.shared, std::span(&own, 1), options.channels).output);
   }
-  try {
-    if (const auto extent = fixed_extent_of(steps)) {
-      program.fixed_outputs = std::vector{Output{program.values.dtype(), options.channels, *extent}};
-    }
-  } catch (const DataError& error) {
-    throw ArgumentError(fmt::format("resize: {}.", error.what()));
-  }
+  if (std::ranges::count(outputs, Extent{}, &Output::extent) == 0) program.fixed_outputs = std::move(outputs);
   program_ = std::make_shared<const Program>(std::move(program));
 }
 
@@ -76,35 +101,6 @@ Plan Pipeline::plan(const Decoder& decoder, spec::Random random) const {
 
 Plan Pipeline::plan(const Planes& planes, spec::Random random) const {
   return program_->plan(planes.extent, {}, random);
-}
-
-Box Plan::box() const {
-  if (choices_->passes.empty()) return {0, 0, choices_->output.extent};
-  return stored_box(choices_->passes, choices_->transpose);
-}
-
-std::span<const Output> Plan::outputs() const { return {&choices_->output, 1}; }
-
-void Plan::render(Decoder& decoder, std::span<const std::span<std::byte>> out) const {
-  const auto& [values, transpose, output, passes] = *choices_;
-  if (out.size() != 1 || out[0].size() != output.bytes()) throw std::logic_error("the buffers do not hold one sample");
-  const std::size_t row_bytes = output.extent.width * size_of(output.dtype);
-  const std::size_t plane_bytes = output.extent.height * row_bytes;
-  const auto all = passes.empty() ? plan_passes(Geometry(output.extent)) : std::vector<Pass>();
-  image::render(decoder, transpose, passes.empty() ? all : passes, [&](int y, const PlanarRow& row) {
-    for (int c = 0; c < output.channels; ++c) {
-      values->convert(c, row[c], output.extent.width, &out[0][c * plane_bytes + y * row_bytes]);
-    }
-  });
-}
-
-void Plan::render(const Planes& planes, std::span<const std::span<std::byte>> out) const {
-  const auto& [values, transpose, output, passes] = *choices_;
-  // For a tiny image that only has its values converted, interleaving would be most of the work.
-  if (!passes.empty() || out.size() != 1 || out[0].size() != output.bytes()) return render(*open_planes(planes), out);
-  for (int c = 0; c < output.channels; ++c) {
-    values->convert(c, planes.plane(c), planes.plane_size(), &out[0][c * planes.plane_size() * size_of(output.dtype)]);
-  }
 }
 
 }  // namespace ringfeed::image

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "image/decoder.hpp"
@@ -31,6 +32,8 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
+struct Choices;
+
 /// One sample with every choice made, and no pixel decoded yet. It refers to its pipeline, but not to its image.
 class Plan {
  public:
@@ -47,7 +50,8 @@ class Plan {
 
  private:
   friend class Pipeline;
-  struct Choices;
+  explicit Plan(std::shared_ptr<const Choices> choices) : choices_(std::move(choices)) {}
+
   std::shared_ptr<const Choices> choices_;
 };
 

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "image/decoder.hpp"
 #include "image/geometry.hpp"
 #include "image/resample.hpp"
+#include "image/workspace.hpp"
 
 namespace ringfeed::image {
 
@@ -15,13 +16,29 @@ struct Pass {
   Colour fill{};
 };
 
-/// Works back from the result, as each stage tells what it needs of the one before. Returns the last pass first.
-std::vector<Pass> plan_passes(const Geometry& geometry);
+/// The work that a geometry comes to. It uses the workspace's `input`, `output` and `rows`.
+class Route {
+ public:
+  explicit Route(const Geometry& geometry);
 
-/// What the passes use of the image. With `transpose`, they refer to the transposed image.
-Box stored_box(std::span<const Pass> passes, bool transpose);
+  /// The part of the input that is used.
+  Box needed() const;
 
-/// Decodes the stored box, runs the passes, and gives the result's rows to `sink`.
-void render(Decoder& decoder, bool transpose, std::span<const Pass> passes, const RowSink& sink);
+  /// Whether the result is all of an input of this extent, as it is.
+  bool keeps(Extent input) const { return passes_.empty() && view_ == Window::of(input); }
+
+  /// Gives the result's rows to `sink`. `source` holds just the needed part, and `planes` the whole input.
+  void run(Pixels source, Workspace& workspace, const RowSink& sink) const;
+  void run(const Planes& planes, Workspace& workspace, const RowSink& sink) const;
+
+ private:
+  Window view_;
+  std::vector<Pass> passes_;  ///< The last one first.
+};
+
+/// `box` of the image, or with `transpose` of the transposed image. The pixels last through any routes.
+Pixels decode(Decoder& decoder, Box box, bool transpose, Workspace& workspace);
+
+inline Box transposed(Box box) { return {box.left, box.top, {box.extent.width, box.extent.height}}; }
 
 }  // namespace ringfeed::image

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "image/pixels.hpp"
 #include "ringfeed/transforms.hpp"
@@ -10,32 +11,37 @@
 namespace ringfeed::image {
 
 /// What the value steps make of each of a channel's 256 levels. However many steps there are, a sample pays for
-/// one look-up per element.
+/// one look-up per element. No output needs to be aligned.
 class ValueTable {
  public:
-  ValueTable();
-
-  /// Follows one more step with torch's arithmetic. Crops, flips and resizes change nothing.
+  /// Follows one more step with torch's arithmetic. All but `to_tensor`, `to_dtype` and `normalize` change nothing.
   void apply(const Transform& step);
 
-  DType dtype() const { return dtype_; }
+  DType dtype() const { return conversions_.empty() ? DType::uint8 : conversions_.back().to; }
 
-  /// The level that has this value. Not for use after `normalize`.
-  double level_of(double value) const { return value * (255 / values_[0][255]); }
-
-  /// Writes `count` elements of `dtype()` to `out`, which need not be aligned.
+  /// Writes `count` elements of `dtype()`.
   void convert(std::size_t channel, const std::uint8_t* levels, std::size_t count, std::byte* out) const;
 
+  /// Writes `count` pixels of three elements each.
+  void interleave(const PlanarRow& levels, std::size_t count, std::byte* out) const;
+
+  /// Writes the element that `value` becomes if it is put into the image after the first `done` value steps.
+  void write(double value, std::size_t done, std::size_t channel, std::byte* out) const;
+
  private:
-  template <class T>
-  using Table = std::array<std::array<T, 256>, channel_count>;
+  using PerChannel = std::array<double, channel_count>;
 
-  template <class Function>
-  void update(Function function);
+  /// `(value - offset) / divisor * factor`, each step rounded to the type.
+  struct Conversion {
+    DType to;
+    PerChannel offset{};
+    PerChannel divisor{1, 1, 1};
+    double factor = 1;
+  };
 
-  DType dtype_ = DType::uint8;
-  Table<double> values_;
-  Table<float> floats_;
+  std::vector<Conversion> conversions_;
+  std::size_t bytes_until_ = 0;  ///< How many of them end in the last return to bytes.
+  std::array<std::array<std::byte, 256 * sizeof(double)>, channel_count> elements_{};
 };
 
 }  // namespace ringfeed::image

@@ -20,7 +20,8 @@ enum class DType : std::uint8_t {
   uint64,
   float16,
   complex64,
-  complex128
+  complex128,
+  bfloat16
 };
 
 constexpr std::size_t size_of(DType dtype) {
@@ -32,6 +33,7 @@ constexpr std::size_t size_of(DType dtype) {
     case DType::int16:
     case DType::uint16:
     case DType::float16:
+    case DType::bfloat16:
       return 2;
     case DType::int32:
     case DType::uint32:

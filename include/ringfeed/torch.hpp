@@ -36,6 +36,8 @@ inline at::ScalarType to_scalar_type(DType dtype) {
       return at::kUInt64;
     case DType::float16:
       return at::kHalf;
+    case DType::bfloat16:
+      return at::kBFloat16;
     case DType::complex64:
       return at::kComplexFloat;
     case DType::complex128:

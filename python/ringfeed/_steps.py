@@ -69,6 +69,11 @@ def _random_crop(reading: Reading, step: Any) -> None:
     )
 
 
+def _pad(reading: Reading, step: Any) -> None:
+    fill = _padding_fill(reading, step)
+    reading.add("pad", padding=ints(step, step.padding), fill=fill, padding_mode=step.padding_mode)
+
+
 def _leave_pillow(reading: Reading, step: object) -> bool:
     """Whether this to-tensor step has anything to do. Those of v2 pass a tensor through."""
     require(is_v2(step) or not reading.on_tensor, step, "it needs a PIL image, and gets a tensor")
@@ -109,8 +114,8 @@ def require_tensor(reading: Reading, step: object) -> None:
 
 def _to_dtype(reading: Reading, step: object, dtype: object, scale: object) -> None:
     require_tensor(reading, step)
-    known = dtype in (torch.uint8, torch.float32, torch.float64)
-    require(known, step, f"dtype is {dtype}, not uint8, float32 or float64")
+    known = dtype in (torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64)
+    require(known, step, f"dtype is {dtype}, not uint8, float16, bfloat16, float32 or float64")
     reading.add("to_dtype", dtype=str(dtype).removeprefix("torch."), scale=bool(scale))
 
 
@@ -123,6 +128,7 @@ READERS: dict[str, Reader] = {
     "Resize": _resize,
     "CenterCrop": lambda reading, step: reading.add("center_crop", size=_size(step)),
     "RandomCrop": _random_crop,
+    "Pad": _pad,
     "RandomResizedCrop": _random_resized_crop,
     "RandomHorizontalFlip": lambda reading, step: reading.add("random_horizontal_flip", p=float(step.p)),
     "RandomVerticalFlip": lambda reading, step: reading.add("random_vertical_flip", p=float(step.p)),

@@ -6,9 +6,10 @@ from typing import Any
 
 import torch
 
-from ringfeed import _core, _steps
+from ringfeed import _core, _effects, _steps
 from ringfeed._errors import ArgumentError, UnsupportedError
-from ringfeed._reading import Form, Reading, Step, flatten, is_hooked, is_v2, refusal, require, torchvision_name
+from ringfeed._reading import Form, Reading, Step, flatten, floats, is_hooked, is_v2, refusal, require, torchvision_name
+from ringfeed._views import ChannelsLast, Views
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,30 @@ def split(transform: object, channels: int = 3) -> Split:
     """For images of so many channels. Raises for bad arguments, but not for what the daemon merely cannot run."""
     steps = [] if transform is None else list(flatten(transform))
     reading, rest, reason = _read_prefix(Reading(channels), steps, channels)
+    if rest and type(rest[0]) is Views and not is_hooked(rest[0]):
+        try:
+            return _split_views(reading, rest[0], rest[1:], channels)
+        except UnsupportedError as error:
+            reason = str(error)
     return Split(reading.steps, (reading.form,), None, _InTurn(rest) if rest else None, reason)
 
 
-def describe(transform: object) -> list[Step]:
-    """The steps of a transform that the daemon runs whole. `None` has no steps."""
-    parts = split(transform)
-    if parts.reason:
-        raise UnsupportedError(parts.reason)
-    if transform is not None and Form.PIL in parts.handoff:
-        raise ArgumentError(
-            "transform: it ends with a PIL image, and a batch needs tensors. Add v2.PILToTensor() or ToTensor()."
-        )
-    return parts.steps
+def _split_views(shared: Reading, views: Views, after: list[Any], channels: int) -> Split:
+    """Each view runs in the daemon for as long as it can. What follows the views gets their list."""
+    for_each = after if [type(step) for step in after] == [ChannelsLast] else []
+    readings, rests, reasons = zip(
+        *(_read_prefix(shared, [*flatten(view), *for_each], channels) for view in views.transforms), strict=True
+    )
+    own = [{"compose": reading.steps[len(shared.steps) :]} for reading in readings]
+    steps = [*shared.steps, {"views": own}]
+    _check(steps, channels)
+    tail = [_ForEach(list(map(_InTurn, rests)))] if any(rests) else []
+    reason = next(filter(None, reasons), None)
+    if after and not for_each:
+        tail += after
+        reason = reason or str(refusal(after[0], "it comes after Views"))
+    forms = tuple(reading.form for reading in readings)
+    return Split(steps, forms, len(forms), _InTurn(tail) if tail else None, reason)
 
 
 @dataclass
@@ -55,6 +67,14 @@ class _InTurn:
         for step in self.steps:
             image = step(image)
         return image
+
+
+@dataclass
+class _ForEach:
+    tails: list[_InTurn]
+
+    def __call__(self, views: list[Any]) -> list[Any]:
+        return [tail(view) for tail, view in zip(self.tails, views, strict=True)]
 
 
 def _restore(field: torch.Tensor, form: Form) -> Any:
@@ -86,8 +106,9 @@ def _read_prefix(start: Reading, steps: list[Any], channels: int) -> tuple[Readi
 
 
 def _read(reading: Reading, step: Any) -> None:
-    name = torchvision_name(step) or ""
+    name = type(step).__name__ if type(step) in (ChannelsLast, Views) else torchvision_name(step) or ""
     require(not is_hooked(step), step, "it has forward hooks, or a method was replaced")
+    require(name != "Views", step, "it is within another step, or follows a v1 step on a tv_tensors.Image")
     require(name in _READERS, step, "it is not one of the torchvision classes that the daemon knows")
     try:
         _READERS[name](reading, step)
@@ -95,14 +116,44 @@ def _read(reading: Reading, step: Any) -> None:
         raise
     except (AttributeError, TypeError, ValueError) as error:
         raise refusal(step, f"its attributes cannot be read ({error})") from error
-    if reading.form is Form.IMAGE and not is_v2(step) and name != "Normalize":
+    if reading.form is Form.IMAGE and not is_v2(step) and name not in ("Normalize", "RandomApply", "RandomChoice"):
         reading.form, reading.form_is_certain = Form.TENSOR, False
 
 
 def _check(steps: list[Step], channels: int) -> None:
-    """A loader checks its dataset when it is made, and needs no daemon until it is used."""
-    no_images = {"raw_images": {"channels": channels, "height": 1, "width": 1, "transform": steps}}
-    _core.Loader(_core.Options(no_images, "sequential", None, "raise", None, b""))
+    _core.check_dataset({"raw_images": {"channels": channels, "height": 1, "width": 1, "transform": steps}})
 
 
-_READERS = _steps.READERS
+def _read_branch(reading: Reading, transforms: Any) -> list[Step]:
+    """Steps that only some images get."""
+    branch = replace(reading, steps=[])
+    for transform in transforms:
+        for step in flatten(transform):
+            _read(branch, step)
+    if branch.form is not reading.form or not branch.form_is_certain:
+        reading.form_is_certain = False
+    return branch.steps
+
+
+def _random_apply(reading: Reading, step: Any) -> None:
+    chance = min(max(float(step.p), 0.0), 1.0)  # v1 takes any number.
+    reading.add("random_apply", transforms=_read_branch(reading, step.transforms), p=chance)
+
+
+def _random_choice(reading: Reading, step: Any) -> None:
+    choices = [{"compose": _read_branch(reading, [choice])} for choice in step.transforms]
+    reading.add("random_choice", transforms=choices, p=floats(step.p))
+
+
+def _channels_last(reading: Reading, step: object) -> None:
+    _steps.require_tensor(reading, step)
+    reading.add("channels_last")
+
+
+_READERS = {
+    **_steps.READERS,
+    **_effects.READERS,
+    "RandomApply": _random_apply,
+    "RandomChoice": _random_choice,
+    "ChannelsLast": _channels_last,
+}

@@ -1,52 +1,28 @@
-"""Transforms give torchvision's results, draw from its distributions, and refuse what they cannot match."""
+"""Transforms give torchvision's results, draw from its distributions, and end where they cannot match."""
+
+import re
 
 import numpy as np
 import pytest
 import torch
+from pictures import BICUBIC, BILINEAR, MEAN, NEAREST, STD, assert_matches, both_versions, load, noise, save
 from PIL import Image
 from scipy import stats
 from torchvision import transforms as v1
 from torchvision.transforms import InterpolationMode, v2
 
 import ringfeed
+from ringfeed._transforms import split
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToTensor")
 
-NEAREST, BILINEAR, BICUBIC = InterpolationMode.NEAREST, InterpolationMode.BILINEAR, InterpolationMode.BICUBIC
 TOLERANCE = {NEAREST: 0, BILINEAR: 1, BICUBIC: 2}
-MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-both_versions = pytest.mark.parametrize("t", [v1, v2], ids=["v1", "v2"])
-
-
-def save(folder, array):
-    path = folder / f"{array.shape[0]}x{array.shape[1]}.bmp"
-    Image.fromarray(array.astype(np.uint8)).save(path)
-    return path
-
-
-def noise(folder, height, width):
-    """A third of it is black or white, so that filters overshoot."""
-    return save(folder, np.random.default_rng(0).integers(-64, 320, (height, width, 3), dtype=np.int16).clip(0, 255))
 
 
 @pytest.fixture(scope="module")
 def paths(tmp_path_factory):
     folder = tmp_path_factory.mktemp("noise")
     return [noise(folder, *shape) for shape in [(37, 50), (51, 38), (40, 40), (161, 97), (1, 1), (1, 9), (300, 2)]]
-
-
-def load(paths, transform, batch_size=1):
-    dataset = ringfeed.Images(paths, [0] * len(paths), transform=transform)
-    return [images.clone() for images, _ in ringfeed.DataLoader(dataset, batch_size=batch_size, seed=0)]
-
-
-def assert_matches(paths, steps, atol=0.0):
-    transform = v1.Compose(steps)
-    for path, (ours,) in zip(paths, load(paths, transform), strict=True):
-        with Image.open(path) as image:
-            theirs = transform(image.convert("RGB")).as_subclass(torch.Tensor)
-        assert ours.dtype == theirs.dtype
-        torch.testing.assert_close(ours.double(), theirs.double(), rtol=0, atol=atol, msg=lambda m, p=path: f"{p}: {m}")
 
 
 @pytest.mark.parametrize("mode", TOLERANCE)
@@ -92,6 +68,7 @@ def test_padding_matches_torchvision(tmp_path, t, mode):
     small = [noise(tmp_path, 5, 4)]
     for padding, size in [(2, (9, 8)), ((1, 3), (11, 6)), ((1, 2, 13, 14), (21, 18))]:
         assert_matches(small, [t.RandomCrop(size, padding, fill=(9, 99, 199), padding_mode=mode), t.PILToTensor()])
+        assert_matches(small, [t.Pad(padding, (9, 99, 199), mode), t.PILToTensor()])
 
 
 LEVEL = 1 / 255
@@ -104,6 +81,10 @@ ON_TENSORS = {
     "unscaled": (lambda t: [v2.ToImage(), v2.ToDtype(torch.float32), t.Normalize([127.5], [64])], 0),
     "float64": (lambda t: [t.PILToTensor(), v2.ToDtype(torch.float64, scale=True), t.Normalize(MEAN, STD)], 0),
     "widened": (lambda t: [t.ToTensor(), t.ConvertImageDtype(torch.float64), t.Normalize(MEAN, STD)], 0),
+    "float16": (lambda t: [t.PILToTensor(), t.ConvertImageDtype(torch.float16), t.Normalize(MEAN, STD)], 0),
+    "bfloat16": (lambda t: [t.PILToTensor(), t.ConvertImageDtype(torch.bfloat16), t.Normalize(MEAN, STD)], 0),
+    "float16 last": (lambda t: [t.ToTensor(), t.Normalize(MEAN, STD), v2.ToDtype(torch.float16)], 0),
+    "bfloat16 last": (lambda t: [t.ToTensor(), t.Normalize(MEAN, STD), v2.ToDtype(torch.bfloat16)], 0),
     "there and back": (lambda t: [t.ToTensor(), t.ConvertImageDtype(torch.uint8)], 0),
     "resize bytes": (lambda t: [t.PILToTensor(), t.Resize(29)], 1),
     "bicubic on bytes": (lambda t: [t.PILToTensor(), v2.Resize((20, 45), BICUBIC)], 2),
@@ -166,7 +147,7 @@ def hooked(transform):
 
 
 UNSUPPORTED = {
-    "ColorJitter": [v2.ColorJitter(0.4), v2.PILToTensor()],
+    "RandomPerspective": [v2.RandomPerspective(), v2.PILToTensor()],
     "OwnResize": [OwnResize(8), v2.PILToTensor()],
     "lambda": [v2.PILToTensor(), lambda image: image],
     "PILToTensor.*hooks": [hooked(v2.PILToTensor())],
@@ -179,20 +160,25 @@ UNSUPPORTED = {
     "RandomResizedCrop.*ratio was changed": [changed(v2.RandomResizedCrop(8), ratio=(1, 1)), v2.PILToTensor()],
     "RandomCrop.*mirrors twice": [v1.RandomCrop(8, 2, True, padding_mode="reflect"), v1.ToTensor()],
     "random_crop.*after normalize": [v1.ToTensor(), v1.Normalize(MEAN, STD), v1.RandomCrop(8, 2)],
-    "ToDtype.*float16": [v2.ToImage(), v2.ToDtype(torch.float16, scale=True)],
+    "ToDtype.*int16": [v2.ToImage(), v2.ToDtype(torch.int16, scale=True)],
+    "resize.*16-bit floats": [v2.ToImage(), v2.ToDtype(torch.bfloat16, scale=True), v2.Resize(8)],
+    "color_jitter.*gets floats": [v1.ToTensor(), v1.ColorJitter(0.4)],
+    "random_rotation.*gets floats": [v1.ToTensor(), v1.RandomRotation(9, BILINEAR)],
+    "random_horizontal_flip.*Erase last": [v1.ToTensor(), v1.RandomErasing(), v1.RandomHorizontalFlip()],
+    "random_erasing.*noise needs floats": [v2.RandomErasing(value="random")],
+    "pad.*negative": [v2.Pad(-1)],
+    "grayscale.*only some images": [v2.RandomApply([v2.Grayscale()])],
+    "to_tensor.*within random_apply": [v1.RandomChoice([v1.ToTensor()])],
+    "lambda.*not one of": [v2.RandomApply([v2.CenterCrop(3), lambda image: image])],
+    "AutoAugment.*policies": [changed(v1.AutoAugment(), policies=[])],
+    "normalize.*no step may follow": [v1.ToTensor(), ringfeed.ChannelsLast(), v1.Normalize(MEAN, STD)],
     "Normalize.*PIL image": [v2.Normalize(MEAN, STD), v2.PILToTensor()],
 }
 
 
 @pytest.mark.parametrize("message", UNSUPPORTED)
-def test_what_cannot_be_matched_is_refused_by_name(paths, message):
-    with pytest.raises(ringfeed.UnsupportedError, match=message):
-        load(paths, v1.Compose(UNSUPPORTED[message]))
-
-
-def test_a_transform_must_end_in_a_tensor(paths):
-    with pytest.raises(ValueError, match=r"Add v2\.PILToTensor"):
-        load(paths, v2.Resize(8))
+def test_what_cannot_be_matched_ends_the_daemons_part_by_name(message):
+    assert re.search(message, split(v1.Compose(UNSUPPORTED[message])).reason)
 
 
 def test_each_epoch_reads_the_transform_as_it_is_then(paths):

@@ -32,14 +32,34 @@ Transform any_step(spec::Random& random) {
   return choices[random.below(std::size(choices))];
 }
 
+Transform any_effect(spec::Random& random) {
+  const Transform choices[] = {
+      color_jitter{{0.9}, {0.9}, {0.9}, {0.5}},
+      random_grayscale{0.3},
+      compose{{pad{{3}}, gaussian_blur{{7, 5}}}},
+      random_rotation{.degrees = {180}, .interpolation = Interpolation::bilinear, .expand = true},
+      random_affine{{180}, {0.5, 0.5}, {0.01, 9}, {-90, 90, -90, 90}},
+      random_affine{.degrees = {0}, .shear = {90, 90, 90, 90}},
+      compose{{trivial_augment_wide{}, auto_augment{}}},
+      random_erasing{.p = 1, .scale = {0, 1}},
+      rand_augment{.interpolation = Interpolation::bilinear}};
+  return choices[random.below(std::size(choices))];
+}
+
 /// The results of many random lists of steps, one after another.
 std::vector<std::uint8_t> assorted_results(int count) {
   spec::Random random = seeded(3);
   std::vector<std::uint8_t> results;
   for (int trial = 0; trial < count; ++trial) {
     const std::string file = bmp(noise({between(random, 1, 70), between(random, 1, 70)}));
-    const auto result = load(file, {any_step(random), any_step(random), any_step(random)}, trial);
-    results.insert(results.end(), result.begin(), result.end());
+    const Transform backend = trial % 2 == 0
+                                  ? Transform(pil_to_tensor{})
+                                  : random_rotation{.degrees = {30}, .interpolation = Interpolation::bicubic};
+    for (const Steps& steps : {Steps{any_step(random), any_step(random), any_step(random)},
+                               Steps{backend, any_effect(random), any_step(random), any_effect(random)}}) {
+      const auto result = load(file, steps, trial);
+      results.insert(results.end(), result.begin(), result.end());
+    }
   }
   return results;
 }
@@ -110,7 +130,7 @@ TEST(Transforms, StepsTogetherEqualStepsOneByOne) {
       if (std::holds_alternative<random_resized_crop>(step)) step = random_vertical_flip{1};
       std::visit(
           [](auto& any) {
-            if constexpr (requires { any.p; }) any.p = 1;
+            if constexpr (requires { any.p = 1; }) any.p = 1;
           },
           step);
       steps.push_back(step);
@@ -121,6 +141,24 @@ TEST(Transforms, StepsTogetherEqualStepsOneByOne) {
       for (std::size_t i = 0; i < planes.size(); ++i) picture.rgb[i] = planes[i % 3 * (planes.size() / 3) + i / 3];
     }
   }
+}
+
+TEST(Transforms, EachViewIsWhatItsStepsGiveAlone) {
+  const std::string file = bmp(noise({50, 70}));
+  const Steps each{center_crop{8}, compose{{pad{{0, 0, 60, 0}}, center_crop{{30, 9}}, random_equalize{1}}},
+                   compose{{center_crop{20}, resize{11}}}};
+  const Pipeline pipeline(Steps{views{each}}, {});
+  const auto decoder = pipeline.open(std::as_bytes(std::span(file)));
+  const Plan plan = pipeline.plan(*decoder, seeded(0));
+  EXPECT_EQ(plan.box().extent, (Extent{30, 44}));
+  std::array<std::vector<std::uint8_t>, 3> results;
+  std::array<std::span<std::byte>, 3> out;
+  for (std::size_t i = 0; i < each.size(); ++i) {
+    results[i].resize(plan.outputs()[i].bytes());
+    out[i] = std::as_writable_bytes(std::span(results[i]));
+  }
+  plan.render(*decoder, out);
+  for (std::size_t i = 0; i < each.size(); ++i) EXPECT_TRUE(results[i] == load(file, {each[i]})) << i;
 }
 
 TEST(Transforms, ValueStepsFollowTheirFormula) {
@@ -138,6 +176,12 @@ TEST(Transforms, TheExtentIsKnownAheadWhereTheStepsFixIt) {
   EXPECT_EQ(fixed_extent({resize{8}, random_horizontal_flip{}}), std::nullopt);
   EXPECT_EQ(fixed_extent({resize{8}, center_crop{5}}), (Extent{5, 5}));
   EXPECT_EQ(fixed_extent({random_crop{{4, 6}}, resize{8}}), (Extent{8, 12}));
+  EXPECT_EQ(fixed_extent({center_crop{5}, compose{{pad{{1, 2}}}}, random_apply{{gaussian_blur{{3}}}}}), (Extent{9, 7}));
+  EXPECT_EQ(fixed_extent({center_crop{5}, random_apply{{center_crop{4}}}}), std::nullopt);
+  EXPECT_EQ(fixed_extent({random_choice{{center_crop{4}, random_resized_crop{4}}}}), (Extent{4, 4}));
+  EXPECT_EQ(fixed_extent({random_choice{{center_crop{4}, center_crop{5}}}}), std::nullopt);
+  EXPECT_EQ(fixed_extent({center_crop{5}, random_rotation{.degrees = {9}, .expand = true}}), std::nullopt);
+  EXPECT_EQ(fixed_extent({views{{center_crop{5}, resize{5}}}}), std::nullopt);
 }
 
 TEST(Transforms, AnImageThatDoesNotSuitTheStepsIsADataError) {
@@ -171,6 +215,22 @@ TEST(Transforms, BadArgumentsAreRefusedByName) {
   EXPECT_EQ(verdict({normalizing}), "bad normalize");
   EXPECT_EQ(verdict({to_tensor{}, normalize{{0}, {0}}}), "bad normalize");
   EXPECT_EQ(verdict({to_tensor{}, to_tensor{}}), "bad to_tensor");
+  EXPECT_EQ(verdict({pad{}}), "bad pad");
+  EXPECT_EQ(verdict({color_jitter{.hue = {0.6}}}), "bad color_jitter");
+  EXPECT_EQ(verdict({color_jitter{.contrast = {2, 1}}}), "bad color_jitter");
+  EXPECT_EQ(verdict({grayscale{2}}), "bad grayscale");
+  EXPECT_EQ(verdict({random_posterize{9}}), "bad random_posterize");
+  EXPECT_EQ(verdict({gaussian_blur{{-3}}}), "bad gaussian_blur");
+  EXPECT_EQ(verdict({gaussian_blur{{3}, {0}}}), "bad gaussian_blur");
+  EXPECT_EQ(verdict({random_rotation{}}), "bad random_rotation");
+  EXPECT_EQ(verdict({random_affine{.degrees = {0}, .scale = {0, 1}}}), "bad random_affine");
+  EXPECT_EQ(verdict({random_affine{.degrees = {0}, .shear = {1, 2, 3}}}), "bad random_affine");
+  EXPECT_EQ(verdict({random_erasing{.value = {}}}), "bad random_erasing");
+  EXPECT_EQ(verdict({rand_augment{.magnitude = 31}}), "bad rand_augment");
+  EXPECT_EQ(verdict({trivial_augment_wide{1}}), "bad trivial_augment_wide");
+  EXPECT_EQ(verdict({random_choice{{resize{1}, resize{2}}, {0, 0}}}), "bad random_choice");
+  EXPECT_EQ(verdict({views{}}), "bad views");
+  EXPECT_EQ(verdict({views{{compose{{random_apply{{random_solarize{1, 2}}}}}}}}), "bad random_solarize");
 }
 
 TEST(Transforms, WhatWouldOnlyBeApproximatedIsUnsupported) {
@@ -180,6 +240,11 @@ TEST(Transforms, WhatWouldOnlyBeApproximatedIsUnsupported) {
   EXPECT_EQ(verdict({to_tensor{}, normalizing, to_dtype{DType::uint8, true}}), "unsupported to_dtype");
   EXPECT_EQ(verdict({to_tensor{}, normalizing, resize{7}, center_crop{8}}), "unsupported center_crop");
   EXPECT_EQ(verdict({to_tensor{}, normalizing, resize{8}, center_crop{8}}), "");
+  EXPECT_EQ(verdict({to_tensor{}, normalizing, resize{8}, random_apply{{resize{7}}}, center_crop{8}}),
+            "unsupported center_crop");
+  EXPECT_EQ(verdict({to_tensor{}, random_apply{{random_erasing{}}}, resize{8}}), "unsupported resize");
+  EXPECT_EQ(verdict({grayscale{}, to_tensor{}, normalize{{0, 0, 0}, {1}}}), "unsupported normalize");
+  EXPECT_EQ(verdict({views{{resize{1}}}, resize{1}}), "unsupported resize");
 }
 
 }  // namespace

@@ -1,0 +1,128 @@
+// Part of kernels.cpp, which includes it once for each instruction set: the loops that look at one pixel at a time.
+
+void luma(PlanarRow in, std::size_t count, bool as_torch, Byte* HWY_RESTRICT out) {
+  const auto [red, green, blue] = in;
+  if (as_torch) {
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i] = to_level(0.2989F * to_float(red[i]) + 0.587F * to_float(green[i]) + 0.114F * to_float(blue[i]));
+    }
+  } else {
+    for (std::size_t i = 0; i < count; ++i) out[i] = (19595 * red[i] + 38470 * green[i] + 7471 * blue[i] + 32768) >> 16;
+  }
+}
+
+std::uint64_t sum(const Byte* in, std::size_t count) {
+  constexpr std::size_t safe_count = 1 << 24;
+  std::uint64_t total = 0;
+  for (std::size_t first = 0; first < count; first += safe_count) {
+    std::uint32_t part = 0;
+    for (std::size_t i = first, end = std::min(count, first + safe_count); i < end; ++i) part += in[i];
+    total += part;
+  }
+  return total;
+}
+
+std::array<Byte, 2> range(const Byte* in, std::size_t count) {
+  Byte least = 255;
+  Byte greatest = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    least = in[i] < least ? in[i] : least;
+    greatest = in[i] > greatest ? in[i] : greatest;
+  }
+  return {least, greatest};
+}
+
+template <class Base>
+HWY_INLINE void blend_with(Byte* HWY_RESTRICT levels, std::size_t count, Base base, double factor, bool as_torch) {
+  const auto share = static_cast<float>(factor);
+  const auto rest = static_cast<float>(1 - factor);
+  if (as_torch) {
+    for (std::size_t i = 0; i < count; ++i) levels[i] = to_level(share * to_float(levels[i]) + rest * base(i));
+  } else {
+    for (std::size_t i = 0; i < count; ++i) {
+      levels[i] = to_level(base(i) + share * (to_float(levels[i]) - base(i)) + 0.5F);
+    }
+  }
+}
+
+void blend(Byte* HWY_RESTRICT levels, std::size_t count, const Byte* base, double factor, bool as_torch) {
+  blend_with(levels, count, [base](std::size_t i) { return to_float(base[i]); }, factor, as_torch);
+}
+
+void blend_flat(Byte* levels, std::size_t count, float base, double factor, bool as_torch) {
+  blend_with(levels, count, [base](std::size_t /*i*/) { return base; }, factor, as_torch);
+}
+
+void mask_and_invert(Byte* levels, std::size_t count, Byte mask, int threshold) {
+  const Byte flipped = threshold > 255 ? 0 : 255;
+  const auto first = static_cast<Byte>(threshold);
+  for (std::size_t i = 0; i < count; ++i) levels[i] = (levels[i] & mask) ^ (levels[i] >= first ? flipped : 0);
+}
+
+/// A colour's hue, in sixths of a turn, is `origin + (plus - minus) / (high - low)`.
+struct Shade {
+  int high, low, origin, plus, minus;
+};
+
+/// Which sixth of the circle a colour lies in, and its levels by rank.
+struct Ranked {
+  int sixth, high, middle, low;
+};
+
+template <class Turn>
+HWY_INLINE void turn_hues(Byte* HWY_RESTRICT red, Byte* HWY_RESTRICT green, Byte* HWY_RESTRICT blue, std::size_t count,
+                          Turn turn) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const int r = red[i];
+    const int g = green[i];
+    const int b = blue[i];
+    const int top = HWY_MAX(r, HWY_MAX(g, b));
+    const int behind = r == top ? b : g == top ? r : g;
+    const int ahead = r == top ? g : g == top ? b : r;
+    const int origin = r == top ? 0 : g == top ? 2 : 4;
+    const Ranked to = turn(Shade{top, HWY_MIN(r, HWY_MIN(g, b)), origin, top - behind, top - ahead});
+    // A channel is highest in the two sixths beside its own hue, and lowest in the opposite two.
+    const auto level = [&](int own) __attribute__((always_inline)) {
+      const int since = to.sixth + 1 - own;
+      const int phase = since < 0 ? since + 6 : since > 5 ? since - 6 : since;
+      const int unless_high = phase == 2 ? to.middle : phase == 5 ? to.middle : to.low;
+      return static_cast<Byte>(phase < 2 ? to.high : unless_high);
+    };
+    red[i] = level(0);
+    green[i] = level(2);
+    blue[i] = level(4);
+  }
+}
+
+void shift_hue(Byte* red, Byte* green, Byte* blue, std::size_t count, double turns, bool as_torch) {
+  const auto in_floats = [sixths = static_cast<float>(6 * turns)](Shade in) __attribute__((always_inline)) {
+    const float spread = to_float(in.high - in.low);
+    const float hue = to_float(in.origin + 6) + to_float(in.plus - in.minus) / HWY_MAX(spread, 1.0F) + sixths;
+    const int whole = static_cast<int>(hue);
+    const float part = spread * (hue - to_float(whole));
+    const float middle = (whole & 1) != 0 ? to_float(in.high) - part : to_float(in.low) + part;
+    return Ranked{whole >= 12  ? whole - 12
+                  : whole >= 6 ? whole - 6
+                               : whole,
+                  in.high, static_cast<int>(middle * (255.999F / 255)), in.low};
+  };
+  // Pillow goes through hue and saturation in bytes. One step of hue is up to six levels, so its roundings all matter.
+  const auto in_bytes = [steps = static_cast<int>(turns * 255)](Shade in) __attribute__((always_inline)) {
+    const float spread = to_float(HWY_MAX(in.high - in.low, 1));
+    const double plus = to_float(in.plus) / spread;
+    const double minus = to_float(in.minus) / spread;
+    const double turn = static_cast<float>(in.origin + plus - minus) * (1.0 / 6) + 1;
+    const int hue = static_cast<int>(static_cast<float>(turn - static_cast<int>(turn)) * 255.0);
+    const float ratio = to_float(in.high - in.low) / to_float(HWY_MAX(in.high, 1));
+    const float saturation = to_float(static_cast<int>(ratio * 255.0)) / 255;
+
+    const int sixths = 6 * ((hue + steps) & 255);
+    const int whole = (sixths + 1) * 257 >> 16;  // Divides by 255.
+    const float part = to_float(sixths - 255 * whole) / 255;
+    const int odd = whole & 1;
+    const double drop = odd * double{saturation * part} + (1 - odd) * (saturation * (1.0 - part));
+    return Ranked{whole == 6 ? 0 : whole, in.high, static_cast<int>(in.high * (1 - drop) + 0.5),
+                  static_cast<int>(to_float(in.high) * (1 - saturation) + 0.5F)};
+  };
+  as_torch ? turn_hues(red, green, blue, count, in_floats) : turn_hues(red, green, blue, count, in_bytes);
+}
