@@ -1,4 +1,4 @@
-ringfeed_layer(client USES wire LIBRARIES Threads::Threads)
+ringfeed_layer(client USES wire LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 add_library(ringfeed::client ALIAS ringfeed_client)
 target_compile_definitions(ringfeed_client PUBLIC
   $<BUILD_INTERFACE:RINGFEED_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ringfeed">

@@ -7,6 +7,7 @@
 #include <random>
 #include <utility>
 
+#include "client/cuda.hpp"
 #include "spec/encoding.hpp"
 #include "spec/rules.hpp"
 
@@ -37,6 +38,10 @@ Core::Core(Options options)
   described_.cache = options_.cache;
   described_.stack = options_.stack;
   set_dataset(std::exchange(options_.dataset, {}));
+  if (options_.pin_memory && !has_cuda()) {
+    warn(options_.client, "pin_memory is set, but there is no CUDA driver, so batches will not be pinned.");
+    options_.pin_memory = false;
+  }
 }
 
 void Core::set_dataset(Dataset dataset) {
@@ -113,6 +118,7 @@ void Core::close() {
   setup_.reset();
   latest_.reset();
   described_ = {};
+  if (const auto& pinner = Pinner::of_process(); pinner->holds_any() && may_fence()) pinner->drain();
 }
 
 }  // namespace ringfeed::client

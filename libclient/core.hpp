@@ -51,6 +51,7 @@ class Core {
   void set_dataset(Dataset dataset);
   void set_sampler(Sampler sampler);
   void set_stack(bool stack);
+  void set_pin_memory(bool pin_memory) { options_.pin_memory = pin_memory; }
 
   std::int64_t epoch() const { return latest_.use_count() > 1 ? latest_->key.epoch : next_epoch_; }
   void set_epoch(std::int64_t epoch);
@@ -84,6 +85,7 @@ class Core {
 
   std::shared_ptr<Session> session();
   wire::Measured measure(const std::shared_ptr<const Setup>& setup, std::int64_t units);
+  bool may_fence() const { return options_.client.may_fence ? options_.client.may_fence() : options_.pin_memory; }
   const Weighted& weighted(const char* caller) const;
   bool has_peers();
   bool shares_weights();

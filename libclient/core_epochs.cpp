@@ -102,6 +102,7 @@ std::optional<Batch> Core::next(Pass& pass) {
 }
 
 std::optional<Batch> Core::look_ahead(Pass& pass) {
+  if (const auto& pinner = Pinner::of_process(); pinner->holds_any() && may_fence()) pinner->fence();
   if (pass.finished) return {};
   if (!pass.cursor) begin_epoch(pass);
   const auto cursor = pass.cursor;
@@ -120,7 +121,7 @@ std::optional<Batch> Core::look_ahead(Pass& pass) {
       pass.held.push_back(counts);
       ++cursor->held;
     });
-    return session()->fetch(*cursor, options_.timeout, counts);
+    return session()->fetch(*cursor, options_.timeout, counts, options_.pin_memory);
   }
   pass.finished = true;
   pass.cursor.reset();

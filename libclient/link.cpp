@@ -51,8 +51,8 @@ void Link::fail(const std::string& what) {
   throw DaemonError(closed_because_);
 }
 
-void Link::warn(const std::string& message) const {
-  if (options_.on_warning) return options_.on_warning(message);
+void warn(const ClientOptions& options, const std::string& message) {
+  if (options.on_warning) return options.on_warning(message);
   fmt::print(stderr, "ringfeed: {}\n", message);
 }
 

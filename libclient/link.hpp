@@ -19,6 +19,8 @@ namespace ringfeed::client {
 /// How long a wait goes without calling `ClientOptions::on_wait`.
 inline constexpr std::chrono::milliseconds wait_slice{100};
 
+void warn(const ClientOptions& options, const std::string& message);
+
 /// A connection to the daemon, for one thread at a time. `on_wait` may make calls of its own, as a Python signal
 /// handler does. Once the daemon has gone, every call throws the same DaemonError.
 class Link {
@@ -40,7 +42,7 @@ class Link {
 
   /// For waits outside the socket: calls `on_wait`, and throws if the daemon has gone.
   void check();
-  void warn(const std::string& message) const;
+  void warn(const std::string& message) const { client::warn(options_, message); }
   /// Hangs up. Calls then throw `reason`.
   void close(const std::string& reason);
 

@@ -100,6 +100,7 @@ void Loader::load_state(const State& state) { Locked(core_)->load_state(state); 
 
 void Loader::set_sampler(Sampler sampler) { Locked(core_)->set_sampler(std::move(sampler)); }
 void Loader::set_stack(bool stack) { Locked(core_)->set_stack(stack); }
+void Loader::set_pin_memory(bool pin_memory) { Locked(core_)->set_pin_memory(pin_memory); }
 void Loader::set_dataset(Dataset dataset) { Locked(core_)->set_dataset(std::move(dataset)); }
 
 void Loader::place(int rank, int world_size, std::shared_ptr<Store> store) {

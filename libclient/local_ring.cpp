@@ -19,6 +19,7 @@ LocalRing::LocalRing(const wire::Fd& memory, std::uint32_t slots, std::size_t sl
     : lender_({memory, slots, slot_bytes}, 0), mapped_(slots) {}
 
 std::optional<Lease> LocalRing::reserve() const {
+  lender_.collect();
   for (std::uint32_t slot = 0; slot < ring().slots(); ++slot) {
     if (ring().slot(slot).state == wire::SlotState::free) return lender_.lease(slot);
   }

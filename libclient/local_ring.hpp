@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "client/lender.hpp"
@@ -20,6 +21,8 @@ class LocalRing {
 
   const wire::Fd& descriptor() const { return memory_; }
   const wire::Ring& ring() const { return lender_.ring(); }
+
+  std::optional<std::string> pin() const { return lender_.pin(Pinner::of_process()); }
 
   /// The first free slot, which is the likeliest to be in the CPU's cache.
   std::optional<Lease> reserve() const;

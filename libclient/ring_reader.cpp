@@ -25,7 +25,8 @@ std::optional<std::uint32_t> RingReader::find(std::uint64_t run, std::int64_t st
   return found;
 }
 
-Batch RingReader::take(std::uint32_t slot, Stats& stats) {
+Batch RingReader::take(std::uint32_t slot, Stats& stats, bool pin) {
+  lender_.collect();
   auto lease = lender_.lease(slot);
   const auto& label = ring_.slot(slot).label;
   const auto* data = lease.data();
@@ -43,6 +44,7 @@ Batch RingReader::take(std::uint32_t slot, Stats& stats) {
     const auto bytes = field.size() * size_of(field.dtype);
     const bool is_table = label.ragged && !batch.fields.empty();
     field.data = is_table ? lease.copy(header.offset, bytes) : lease.hand_out(header.offset, bytes, batch.size());
+    field.needs_pinning = pin && !(lender_.is_pinned() && field.data.get() == data + header.offset);
     batch.fields.push_back(std::move(field));
   }
   stats.batches += 1;

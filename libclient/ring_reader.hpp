@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "client/lender.hpp"
 #include "ringfeed/loader.hpp"
@@ -17,6 +18,7 @@ class RingReader {
 
   std::int64_t id() const { return id_; }
   bool is_closed() const { return ring_.header().closed != 0; }
+  std::optional<std::string> pin() const { return lender_.pin(Pinner::of_process()); }
 
   /// The slot with this step of this run, if it is filled. Gives back the slots of earlier runs.
   std::optional<std::uint32_t> find(std::uint64_t run, std::int64_t step) const;
@@ -27,7 +29,7 @@ class RingReader {
     return ring_.slot(slot).label.content == wire::SlotContent::overflow;
   }
   /// The batch in a slot that `find` returned. Throws the failure that the slot holds instead.
-  Batch take(std::uint32_t slot, Stats& stats);
+  Batch take(std::uint32_t slot, Stats& stats, bool pin);
 
  private:
   std::int64_t id_;

@@ -48,7 +48,7 @@ void Session::start(Cursor& cursor) {
   ticket_ = cursor.ticket = std::make_shared<char>();
 }
 
-Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats) {
+Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats, bool pin) {
   const auto begun = Clock::now();
   auto next_check = begun + wait_slice / 2;
   auto next_heartbeat = begun + 1s;
@@ -59,6 +59,10 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
       link_->call(wire::Hello());
       throw DaemonError("the daemon has closed this loader's ring, for lack of memory.");
     }
+    if (const auto failure = pin ? ring_->pin() : std::nullopt) {
+      link_->warn(*failure);
+      continue;
+    }
     if (const auto slot = ring_->find(run_, cursor.step)) {
       if (ring_->has_overflowed(*slot)) {
         ticket_.reset();
@@ -66,7 +70,7 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
       }
       ++cursor.step;
       stats.wait_seconds += Seconds(Clock::now() - begun).count();
-      return ring_->take(*slot, stats);
+      return ring_->take(*slot, stats, pin);
     }
 
     if (timeout && Clock::now() - begun > *timeout) {

@@ -42,7 +42,7 @@ class Session {
 
   /// Waits for the batch at `cursor` and moves past it, also when it is a DataError.
   /// It is quickest when the calls follow one cursor.
-  Batch fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats);
+  Batch fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats, bool pin = false);
   /// A batch of the one sample that takes the place of one in batch `step`, which must lie in the cursor's piece.
   /// The next `fetch` starts the ring anew.
   Batch substitute(Cursor cursor, std::int64_t step, wire::Substitute which, std::optional<Seconds> timeout);

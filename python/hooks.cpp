@@ -64,6 +64,11 @@ ClientOptions client_options(const std::string& program) {
                 const nb::gil_scoped_acquire gil;
                 if (PyErr_WarnEx(PyExc_RuntimeWarning, ("ringfeed: " + message).c_str(), 1) != 0)
                   throw nb::python_error();
+              },
+          .may_fence =
+              [] {
+                const nb::gil_scoped_acquire gil;
+                return nb::cast<bool>(nb::module_::import_("ringfeed._pinning").attr("may_fence")());
               }};
 }
 

@@ -1,6 +1,7 @@
 #include "local.hpp"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 
 #include "client/local_ring.hpp"
 #include "convert.hpp"
@@ -32,6 +33,7 @@ void bind_local_rings(nb::module_& module) {
       .def_prop_ro("descriptor", [](const LocalRing& self) { return self.descriptor().get(); })
       .def_prop_ro("slots", [](const LocalRing& self) { return self.ring().slots(); })
       .def_prop_ro("slot_bytes", [](const LocalRing& self) { return self.ring().slot_bytes(); })
+      .def("pin", &LocalRing::pin, Unlocked())
       .def("reserve", &LocalRing::reserve)
       .def("memory", [](LocalRing& self, std::uint32_t slot) {
         const auto data = self.open(slot);

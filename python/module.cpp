@@ -149,6 +149,7 @@ void bind_loader(nb::module_& module) {
              unlocked([&] { self.set_sampler(std::move(sampler)); });
            })
       .def("set_stack", &Loader::set_stack, Unlocked())
+      .def("set_pin_memory", &Loader::set_pin_memory, Unlocked())
       .def("size", &Loader::size, Unlocked())
       .def("num_samples", &Loader::num_samples, Unlocked())
       .def("dataset_size", &Loader::dataset_size, Unlocked())
@@ -190,6 +191,10 @@ void bind_functions(nb::module_& module) {
       "fingerprint",
       [](const Vector<std::uint8_t>& bytes) { return spec::Fingerprint().add(std::as_bytes(span_of(bytes))).str(); },
       Unlocked());
+  module.def("clear_uploaded", [](nb::list tensors) {
+    const CopiesDone done;
+    tensors.clear();
+  });
   module.def("dtype_names", &dtype_names);
   module.def("list_folder", [](const nb::bytes& root, const nb::bytes& program) {
     const auto path = to_string(root);

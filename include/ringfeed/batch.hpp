@@ -19,6 +19,8 @@ struct Field {
   /// The last copy gives the memory back to the daemon, and may be dropped on any thread.
   std::shared_ptr<std::byte> data;
   bool channels_last = false;  ///< The shape is N, C, H, W, and the order in memory N, H, W, C.
+  /// The loader pins its batches, but not this field, which is a copy or came before CUDA was in use.
+  bool needs_pinning = false;
 
   /// The number of elements.
   std::size_t size() const {
@@ -43,6 +45,16 @@ struct Batch {
 
   const Field& operator[](std::size_t field) const { return fields.at(field); }
   std::size_t size() const { return indices.size(); }
+};
+
+/// While it lives, its thread vouches that no GPU still reads the fields that it drops. Their pinned slots are then
+/// free at once, and do not wait for the work that the GPU has queued.
+class CopiesDone {
+ public:
+  CopiesDone();
+  CopiesDone(const CopiesDone&) = delete;
+  CopiesDone& operator=(const CopiesDone&) = delete;
+  ~CopiesDone();
 };
 
 }  // namespace ringfeed

@@ -151,12 +151,14 @@ class Loader {
   void set_dataset(Dataset dataset);
   void set_sampler(Sampler sampler);
   void set_stack(bool stack);
+  /// For the batches from now on. A ring that is pinned stays so.
+  void set_pin_memory(bool pin_memory);
   /// Sets the options of these names late, for a process group that starts after the loader is made.
   /// It has no effect once an epoch has started.
   void place(int rank, int world_size, std::shared_ptr<Store> store);
 
   Stats stats() const;
-  /// Frees the daemon's resources now. Batches stay valid.
+  /// Frees the daemon's resources now. Batches stay valid. To free a pinned ring, it waits for the GPU.
   void close();
 
  private:

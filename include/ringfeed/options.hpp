@@ -31,6 +31,9 @@ struct ClientOptions {
   std::string program = RINGFEED_PROGRAM;  ///< What to start as a private daemon.
   std::function<void()> on_wait;           ///< Called ten times a second during a wait. Throwing ends the wait.
   std::function<void(const std::string&)> on_warning;  ///< Default: print to stderr.
+  /// Asked before `next()` or `close()` fences the GPU's streams, which would break a CUDA graph capture in progress on
+  /// any thread. Until a fence, pinned batches that were dropped keep their slots. Default: whether the loader pins.
+  std::function<bool()> may_fence;
 };
 
 struct Options {
@@ -58,6 +61,9 @@ struct Options {
   /// the sample's place in the batch, the field's offset in the flat array (a multiple of 64), its DType, whether it is
   /// channels-last, its number of axes, and their extents.
   bool stack = true;
+  /// Registers the ring with CUDA once the process uses a GPU. A field may be dropped right after an asynchronous copy
+  /// from it was queued, on any stream.
+  bool pin_memory = false;
   /// The longest wait for other ranks or for a batch. Default: 10 minutes for ranks, and no limit for a batch.
   std::optional<Seconds> timeout;
   ClientOptions client;

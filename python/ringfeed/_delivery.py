@@ -1,31 +1,17 @@
 """Puts a finished batch where the user wants it."""
 
-import copy
 import warnings
-from collections.abc import Mapping, MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch.utils.data._utils.pin_memory import pin_memory
 
-
-def _to(item: Any, device: torch.device, non_blocking: bool) -> Any:
-    if isinstance(item, torch.Tensor):
-        return item.to(device, non_blocking=non_blocking)
-    if callable(getattr(item, "to", None)):
-        return item.to(device)
-    if isinstance(item, Mapping):
-        moved = {key: _to(value, device, non_blocking) for key, value in item.items()}
-        if not isinstance(item, MutableMapping):
-            return moved
-        (clone := copy.copy(item)).update(moved)
-        return clone
-    if isinstance(item, list | tuple):
-        items = [_to(one, device, non_blocking) for one in item]
-        return type(item)(*items) if hasattr(item, "_fields") else type(item)(items)
-    return item
+from ringfeed._errors import ArgumentError
+from ringfeed._moving import move
+from ringfeed._pinning import is_main_thread
+from ringfeed._upload import Upload
 
 
 @dataclass(frozen=True)
@@ -37,17 +23,50 @@ class Delivery:
 
     @staticmethod
     def choose(return_indices: bool, batched: bool, pin: bool, device: torch.device | str | int | None) -> "Delivery":
-        if pin and not torch.cuda.is_available():
-            warnings.warn("pin_memory is set, but there is no GPU, so batches will not be pinned.", stacklevel=3)
-            pin = False
-        return Delivery(return_indices, batched, pin, None if device is None else torch.device(device))
+        try:
+            return Delivery(return_indices, batched, bool(pin), None if device is None else torch.device(device))
+        except (RuntimeError, TypeError) as error:
+            raise ArgumentError(f"device: {error}") from None
+
+    def settle(self) -> "Delivery":
+        """For one epoch. As in torch, only now does it count whether there is a GPU, and which is the current one."""
+        if self.device is not None and self.uploads:
+            if (self.device.index or 0) >= (count := torch.cuda.device_count()):
+                raise ArgumentError(f"device is {self.device}, but torch finds {count} GPU{'' if count == 1 else 's'}.")
+            if self.device.index is None:
+                return replace(self, device=torch.device("cuda", torch.cuda.current_device()))
+        elif self.pin_memory and not getattr(torch, "accelerator", torch.cuda).is_available():
+            # It begins as torch's does, so that the same filter silences it.
+            warnings.warn(
+                "'pin_memory' argument is set as true but no accelerator is found: batches are not pinned.",
+                stacklevel=4,
+            )
+            return replace(self, pin_memory=False)
+        return self
+
+    @property
+    def uploads(self) -> bool:
+        return self.device is not None and self.device.type == "cuda"
+
+    @property
+    def pins_rings(self) -> bool:
+        """A background thread sets no fences, so it lends out only copies in torch's pinned memory."""
+        return self.uploads or (self.pin_memory and is_main_thread())
+
+    def upload(self, batch: Any) -> Upload:
+        assert self.device is not None
+        return Upload(self._pinned(batch), self.device)
+
+    def _pinned(self, batch: Any) -> Any:
+        """What lies in a pinned ring is not copied."""
+        return pin_memory(batch) if self.pin_memory else batch  # type: ignore[no-untyped-call]
 
     def __call__(self, batch: Any, keys: Any) -> Any:
-        if self.pin_memory:
-            batch = pin_memory(batch)  # type: ignore[no-untyped-call]
-        if self.device is not None:
-            batch = _to(batch, self.device, self.pin_memory)
+        if (self.pin_memory or self.device is not None) and not self.uploads:
+            batch = self._pinned(batch)
+            if self.device is not None:
+                batch = move(batch, self.device, self.pin_memory)
         if not self.return_indices:
             return batch
-        keys = torch.from_numpy(keys) if isinstance(keys, np.ndarray) else keys
+        keys = self._pinned(torch.from_numpy(keys)) if isinstance(keys, np.ndarray) else keys
         return batch, keys if self.batched else keys[0]

@@ -9,7 +9,9 @@ from ringfeed import _core
 from ringfeed._crew import Answer, Crew, Staffing
 from ringfeed._making import Job, Made, Maker, Recipe, Substitute
 from ringfeed._parcels import Bytes, Space
+from ringfeed._pinning import is_capturing
 from ringfeed._slots import Slots
+from ringfeed._upload import release_abandoned
 
 
 class InTrainer:
@@ -56,10 +58,10 @@ class Labour:
         self._kept: tuple[object, Crew] | None = None
         self._crews: weakref.WeakSet[Crew] = weakref.WeakSet()
 
-    def hire(self, recipe: Recipe, staffing: Staffing, terms: object) -> Crew | InTrainer:
+    def hire(self, recipe: Recipe, staffing: Staffing, terms: object, pinned: bool) -> Crew | InTrainer:
         """Persistent workers are used again if `terms` are equal to those that they began under."""
-        if self._slots.at_work != staffing.window or self._process != os.getpid():
-            self._process, self._slots, self._kept = os.getpid(), Slots(staffing.window), None
+        if (self._slots.at_work, self._slots.pinned, self._process) != (staffing.window, pinned, os.getpid()):
+            self._process, self._slots, self._kept = os.getpid(), Slots(staffing.window, pinned), None
         if self._kept is not None and self._kept[0] == (terms, staffing):
             self._kept[1].begin_epoch()
             return self._kept[1]
@@ -75,3 +77,5 @@ class Labour:
         for crew in self._crews:
             crew.close()
         self._slots, self._kept = Slots(at_work=1), None
+        if not is_capturing():
+            release_abandoned()

@@ -4,7 +4,7 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -17,15 +17,81 @@ from ringfeed._making import Job, Made
 from ringfeed._parcels import as_tensors
 from ringfeed._parts import Indices
 from ringfeed._tables import Gather
+from ringfeed._upload import Upload
+
+StartUpload: TypeAlias = Callable[[Any], Upload]
+_END = StopIteration()
+
+
+class _Ready(NamedTuple):
+    """A batch that is made, but does not count as delivered yet."""
+
+    batch: Any = None
+    keys: Any = None
+    error: Exception | None = None
+    counts: tuple[int, bool, float] = (0, False, 0)  # What the trainer has skipped, copied and waited for it.
 
 
 class _Source:
-    def __init__(self, client: Client, epoch: _core.Epoch) -> None:
+    """A batch counts, for `state_dict` too, only when it is given to the user. With `upload`, the one after it is on
+    its way to the GPU by then, unless a boundary lies between them."""
+
+    def __init__(self, client: Client, epoch: _core.Epoch, upload: StartUpload | None) -> None:
         self._client = client
         self._epoch = epoch
+        self._upload = upload
+        self._ready: deque[_Ready] = deque()
         self._may_be_at_boundary = True
         self._sampler: object = None
         self._keys: dict[int, bytes] | None = None
+
+    def next(self) -> tuple[Any, Any]:
+        try:
+            batch, keys, error, _ = self._take_turn()
+        except BaseException:
+            # Ctrl-C can come between any two steps, and a timeout leaves a worker stuck. So all starts afresh.
+            self._rewind()
+            self._stop(even_if_kept=True)
+            raise
+        if error is None:
+            return batch, keys
+        if error is _END:
+            self._stop(even_if_kept=False)
+            raise StopIteration
+        try:
+            raise error
+        finally:
+            del error  # A cycle through the traceback would keep the workers alive until the next collection.
+
+    def _take_turn(self) -> _Ready:
+        upload, queue = self._upload, self._ready
+        while len(queue) < (1 if upload is None else 2) and (ready := self._make()) is not None:
+            if upload is not None and ready.error is None:
+                ready = ready._replace(batch=upload(ready.batch))
+            queue.append(ready)
+        if not queue:
+            return _Ready(error=_END)
+        ready = queue.popleft()
+        if ready.error is not None:
+            self._may_be_at_boundary = True
+            self._epoch.discard()
+            return ready
+        if upload is not None:
+            ready = ready._replace(batch=ready.batch.finish())
+        self._may_be_at_boundary = self._epoch.advance(*ready.counts)
+        return ready
+
+    def _make(self) -> _Ready | None:
+        """The batch after those that are ready, which the epoch then holds."""
+        raise NotImplementedError
+
+    def _stop(self, even_if_kept: bool) -> None:
+        """Ends any workers."""
+
+    def _rewind(self) -> None:
+        self._ready.clear()
+        self._epoch.rewind()
+        self._may_be_at_boundary = True
 
     def _fetch(self, step: Callable[[], "_core._Batch | None"]) -> "_core._Batch | None":
         at_boundary = self._may_be_at_boundary and self._epoch.at_boundary()
@@ -43,15 +109,31 @@ class _Source:
 class Direct(_Source):
     """Batches that are whole as the daemon gives them, or once the rows of TensorDatasets are added."""
 
-    def __init__(self, client: Client, epoch: _core.Epoch, gather: Gather | None, views: int | None) -> None:
-        super().__init__(client, epoch)
+    def __init__(
+        self, client: Client, epoch: _core.Epoch, upload: StartUpload | None, gather: Gather | None, views: int | None
+    ) -> None:
+        super().__init__(client, epoch, upload)
         self._gather = gather
         self._views = views
 
     def next(self) -> tuple[Any, Any]:
+        if self._upload is not None:
+            return super().next()
         fetched = self._fetch(self._epoch.next)
         if fetched is None:
             raise StopIteration
+        return self._assemble(fetched)
+
+    def _make(self) -> _Ready | None:
+        try:
+            fetched = self._fetch(self._epoch.look_ahead)
+            return None if fetched is None else _Ready(*self._assemble(fetched))
+        except DataError as error:
+            if self._epoch.held() == len(self._ready):
+                raise
+            return _Ready(error=error.with_traceback(None))
+
+    def _assemble(self, fetched: "_core._Batch") -> tuple[Any, Any]:
         fields, indices, _, self._may_be_at_boundary = fetched
         batch = as_tensors(fields)
         if self._gather is not None:
@@ -65,38 +147,32 @@ class _Pending(NamedTuple):
 
 
 class ThroughPython(_Source):
-    """Keeps `window` batches under way. Each counts, for `state_dict` too, only when it is given to the user."""
+    """Keeps `window` batches under way."""
 
-    def __init__(self, client: Client, epoch: _core.Epoch, hands: Crew | InTrainer, window: int, kept: bool) -> None:
-        super().__init__(client, epoch)
+    def __init__(
+        self,
+        client: Client,
+        epoch: _core.Epoch,
+        upload: StartUpload | None,
+        hands: Crew | InTrainer,
+        window: int,
+        kept: bool,
+    ) -> None:
+        super().__init__(client, epoch, upload)
         self._hands = hands
         self._window = window
         self._kept = kept
         self._pending: deque[_Pending] = deque()
 
-    def next(self) -> tuple[Any, Any]:
-        try:
-            job, result = self._make()
-        except BaseException:
-            # Ctrl-C can come between any two steps, and a timeout leaves a worker stuck. So all starts afresh.
-            self._rewind()
+    def _stop(self, even_if_kept: bool) -> None:
+        if even_if_kept or not self._kept:
             self._hands.close()
-            raise
-        if isinstance(result, Made) and job is not None:
-            return result.batch, _keys_of(job, result)
-        if result is None and not self._kept:
-            self._hands.close()
-        try:
-            raise StopIteration if result is None else result
-        finally:
-            del result  # A cycle through the traceback would keep the workers alive until the next collection.
 
     def _rewind(self) -> None:
         self._pending.clear()
-        self._epoch.rewind()
-        self._may_be_at_boundary = True
+        super()._rewind()
 
-    def _make(self) -> tuple[Job | None, Any]:
+    def _make(self) -> _Ready | None:
         while self._look_ahead():
             job, order = self._pending[0]
             begun = time.perf_counter()
@@ -105,14 +181,11 @@ class ThroughPython(_Source):
                 self._rewind()
                 continue
             self._pending.popleft()
-            if isinstance(result, Made):
-                waited = time.perf_counter() - begun
-                self._may_be_at_boundary = self._epoch.advance(len(result.substitutes), copied, waited)
-            else:
-                self._may_be_at_boundary = True
-                self._epoch.discard()
-            return job, result
-        return None, None
+            if not isinstance(result, Made) or job is None:
+                return _Ready(error=cast(Exception, result))
+            counts = len(result.substitutes), copied, time.perf_counter() - begun
+            return _Ready(result.batch, _keys_of(job, result), None, counts)
+        return None
 
     def _look_ahead(self) -> bool:
         pending = self._pending
@@ -120,7 +193,7 @@ class ThroughPython(_Source):
             try:
                 fetched = self._fetch(self._epoch.look_ahead)
             except DataError as error:
-                if self._epoch.held() == len(pending):
+                if self._epoch.held() == len(self._ready) + len(pending):
                     raise
                 pending.append(_Pending(None, error.with_traceback(None)))
                 continue
@@ -137,7 +210,7 @@ class ThroughPython(_Source):
         return Job(fields, indices, seed, known and {i: known[i] for i in indices.tolist() if i in known})
 
     def _answer(self, order: object, place: int, attempt: int) -> Job | None:
-        for held, pending in enumerate(self._pending):
+        for held, pending in enumerate(self._pending, len(self._ready)):
             if pending.order is order:
                 return self._job(self._epoch.substitute(held, place, attempt))
         return None

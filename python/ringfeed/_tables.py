@@ -51,7 +51,7 @@ def _is_plain(tensor: torch.Tensor) -> bool:
     return dense and not special and tensor.is_contiguous()
 
 
-def _selector(table: Table, copier: _core.RowCopier) -> Gather:
+def _selector(table: Table, copier: _core.RowCopier, pinned: bool) -> Gather:
     # index_select starts all of torch's threads even for a few rows, and then waits for cores that are busy.
     plain = [tensor for tensor in table.tensors if _is_plain(tensor)]
     types = [(tuple(tensor.shape[1:]), tensor.dtype) for tensor in plain]
@@ -59,7 +59,7 @@ def _selector(table: Table, copier: _core.RowCopier) -> Gather:
 
     def select(rows: Indices, _: object) -> list[torch.Tensor]:
         count = len(rows)
-        fields = [torch.empty(count, *shape, dtype=dtype, device=_CPU) for shape, dtype in types]
+        fields = [torch.empty(count, *shape, dtype=dtype, device=_CPU, pin_memory=pinned) for shape, dtype in types]
         copier.copy(plain, rows, fields)
         for place, tensor in others:
             fields.insert(place, tensor.index_select(0, torch.from_numpy(rows).to(tensor.device)))
@@ -68,12 +68,14 @@ def _selector(table: Table, copier: _core.RowCopier) -> Gather:
     return select
 
 
-def gatherer(part: Part) -> Gather | None:
+def gatherer(part: Part, pinned: bool) -> Gather | None:
     """For one epoch. None if the daemon has all samples."""
-    if isinstance(part, Chosen) and (inner := gatherer(part.part)):
+    if isinstance(part, Chosen) and (inner := gatherer(part.part, pinned)):
         return lambda indices, batch: inner(part.indices[indices], batch)
     copier = _core.RowCopier()
-    selectors: dict[Leaf, Gather] = {leaf: _selector(leaf, copier) for leaf in part.leaves() if isinstance(leaf, Table)}
+    selectors: dict[Leaf, Gather] = {
+        leaf: _selector(leaf, copier, pinned) for leaf in part.leaves() if isinstance(leaf, Table)
+    }
     if isinstance(part, Table):
         return selectors[part]
     return partial(_gather_mixed, part, selectors) if selectors else None
