@@ -59,26 +59,24 @@ def peer(data: Dataset[Any], workers: int) -> Contender:
 
 @own_daemon()
 def run(rounds: int) -> list[dict[str, Any]]:
-    """A turn is one epoch, which already takes a DataLoader seconds."""
+    """A turn is one epoch for DataLoader, and 20 for ringfeed."""
     pixels, origin = choose_pixels()
     results = []
     with tempfile.TemporaryDirectory() as root:
         files = write_idx(pixels, root)
         mnist = MNIST(root, transform=transforms.Compose([transforms.ToTensor(), transforms.Normalize(MEAN, STD)]))
         floats = TensorDataset((mnist.data[:, None] / 255 - MEAN) / STD, mnist.targets)
+        raw = TensorDataset(mnist.data, mnist.targets)
         forms: list[tuple[str, Dataset[Any], Dataset[Any]]] = [
             ("a TensorDataset of floats", floats, floats),
-            (
-                "IDX files, beside a TensorDataset of their bytes",
-                ringfeed.Arrays(*files),
-                TensorDataset(mnist.data, mnist.targets),
-            ),
+            ("a TensorDataset of bytes", raw, raw),
+            ("IDX files, beside a TensorDataset of their bytes", ringfeed.Arrays(*files), raw),
             ("torchvision's, with ToTensor and Normalize", mnist, mnist),
         ]
         for form, ours, theirs in forms:
             title = f"MNIST as {form}, batch {BATCH_SIZE}, shuffled\n{EPOCH_SIZE:,} images an epoch: {origin}"
             peers = [peer(theirs, 0), peer(theirs, CORES)]
-            workload = Workload(title, "img/s", Contender("ringfeed", partial(opened, ours)), peers)
+            workload = Workload(title, "img/s", Contender("ringfeed", partial(opened, ours), repeats=20), peers)
             results.append(compare(workload, rounds, epochs=1))
             print()
     return results

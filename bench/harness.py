@@ -26,6 +26,7 @@ class Contender:
     name: str
     # Gives a loader of lists of tensors for one turn. That loader must do no work before the turn or after it.
     turn: Callable[[], AbstractContextManager[Iterable[Any]]]
+    repeats: int = 1  # Multiplies the epochs of a turn that would be too short to time.
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def time_turn(contender: Contender, epochs: int) -> float:
     """Samples per second, over epochs that run back to back."""
     with contender.turn() as loader:
         start = time.perf_counter()
-        samples = sum(len(batch[-1]) for _ in range(epochs) for batch in loader)
+        samples = sum(len(batch[-1]) for _ in range(epochs * contender.repeats) for batch in loader)
         rate = samples / (time.perf_counter() - start)
     # Samples that were already being decoded when the loader closed must not eat into the next turn.
     time.sleep(0.2)
@@ -83,8 +84,8 @@ def compare(workload: Workload, rounds: int, epochs: int) -> dict[str, Any]:
             rates[contender.name].append(time_turn(contender, epochs))
 
     ours = statistics.median(rates[workload.ringfeed.name])
-    print(f"{'':28} {workload.unit:>8} {'slowest':>8} {'fastest':>8} {'ringfeed is':>12}")
+    print(f"{'':28} {workload.unit:>10} {'slowest':>10} {'fastest':>10} {'ringfeed is':>12}")
     for name, values in rates.items():
         median = statistics.median(values)
-        print(f"{name:28} {median:8,.0f} {min(values):8,.0f} {max(values):8,.0f} {ours / median:11.2f}x")
+        print(f"{name:28} {median:10,.0f} {min(values):10,.0f} {max(values):10,.0f} {ours / median:11.2f}x")
     return {"title": workload.title, "unit": workload.unit, "rates": rates}

@@ -34,6 +34,7 @@ IMAGE_WORKLOADS: dict[str, Callable[[Session], Any]] = {
 OTHER_WORKLOADS: dict[str, Callable[[argparse.Namespace], Any]] = {
     "mnist": lambda arguments: importlib.import_module("digits").run(arguments.rounds),
     "patches": lambda arguments: importlib.import_module("patches").run(arguments.rounds, arguments.epochs),
+    "python": lambda arguments: importlib.import_module("python_datasets").run(arguments.rounds),
     "turnaround": lambda arguments: importlib.import_module("turnaround").run(arguments.rounds),
 }
 
