@@ -45,6 +45,15 @@ def from_the_end(indices: NDArray[np.int64], samples: int) -> NDArray[np.int64]:
     return np.where((indices < 0) & (indices >= -samples), indices + samples, indices)
 
 
+def length_of(dataset: Any) -> int:
+    """For a dataset whose keys come from the user's sampler, and which need not have a length that means anything."""
+    try:
+        length = len(dataset)
+    except (TypeError, NotImplementedError):
+        return 0
+    return length if length < 2**31 else 0
+
+
 def integer(what: str, value: Any, bits: int = 64) -> int:
     try:
         number = operator.index(value)

@@ -47,7 +47,8 @@ def _stack_arrays(samples: Sequence[Any], allocate: Allocate | None) -> Any:
 
 
 def _stack_numbers(samples: Sequence[int], collate_fn_map: object = None) -> Any:
-    if set(map(type, samples)) == {int} and (numbers := np.array(samples)).dtype == np.int64:
+    plain = set(map(type, samples)) == {int} and not torch._C._is_torch_function_mode_enabled()  # No default device.
+    if plain and (numbers := np.array(samples)).dtype == np.int64:
         return torch.from_numpy(numbers)
     return _NUMBERS(samples)
 

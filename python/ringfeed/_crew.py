@@ -24,6 +24,17 @@ _MAX_DEATHS = 3
 _CHECK_SECONDS = 0.25  # A dead worker's line stays open if a child of its own has inherited it.
 _GRACE_SECONDS = 5
 
+# The trainer's ends. A forked child that kept one would hide from a worker that the trainer has let go of it.
+_LINES: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+
+
+def _close_lines() -> None:
+    for line in _LINES:
+        line.close()
+
+
+os.register_at_fork(after_in_child=_close_lines)
+
 
 @dataclass(frozen=True)
 class Staffing:
@@ -71,15 +82,13 @@ class _Hand:
         self.ring = order.ring
 
 
-def _dismiss(trainer: int, hands: dict[int, _Hand]) -> None:
+def _dismiss(trainer: int, hands: dict[int, _Hand], grace: float = _GRACE_SECONDS) -> None:
+    """Workers may finish the batch that they are at, since its code may hold a lock or be writing a file."""
     if os.getpid() != trainer:
         return
     for hand in hands.values():
-        if hand.orders:
-            hand.process.terminate()
-        else:
-            _post.send(hand.line, Kind.STOP)
-    deadline = time.monotonic() + _GRACE_SECONDS
+        hand.line.shutdown(socket.SHUT_RDWR)
+    deadline = time.monotonic() + grace
     while hands:
         _bury(hands.popitem()[1], max(deadline - time.monotonic(), 0))
 
@@ -105,16 +114,20 @@ class Crew:
         self._trainer = os.getpid()
         weakref.finalize(self, _dismiss, self._trainer, self._hands)
 
-    def close(self) -> None:
+    def close(self, grace: float = _GRACE_SECONDS) -> None:
         """Orders that are not done never will be. A later one starts workers again."""
         for hand in self._hands.values():
             for order in hand.orders:
-                order.result = Note(Kind.STOP, 0, (0, 0), None)
-        _dismiss(self._trainer, self._hands)
+                order.result = Note(Kind.DROPPED, 0, (0, 0), None)
+        _dismiss(self._trainer, self._hands, grace)
 
     def begin_epoch(self) -> None:
         """Waits out the orders of an epoch that was left early."""
-        self._wait(lambda: not any(hand.orders for hand in self._hands.values()), lambda *_: None)
+        try:
+            self._wait(lambda: not any(hand.orders for hand in self._hands.values()), lambda *_: None)
+        except BaseException:
+            self.close()
+            raise
         self._turn = 0
 
     def submit(self, job: Job) -> Order:
@@ -144,9 +157,9 @@ class Crew:
             result = _parcels.read(
                 ring.memory(slot.number), note.span, lambda at, size: slot.hand_out(at, size, samples)
             )
+            return result.rebuild() if isinstance(result, Failure) else result, slot.was_copied
         except Exception as error:
             return error, False
-        return result.rebuild() if isinstance(result, Failure) else result, slot.was_copied
 
     def _give(self, number: int, order: Order) -> None:
         if number not in self._hands:
@@ -157,6 +170,7 @@ class Crew:
         role = _worker.Role(self._trainer, number, self._staffing.workers, seed % 2**63, self._staffing.init)
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         ours.setblocking(True)
+        _LINES.add(ours)
         with theirs:
             process = (self._staffing.context or multiprocessing).Process(
                 target=_worker.serve, args=(theirs, role, self._recipe), name=f"ringfeed-worker-{number}", daemon=True
@@ -185,6 +199,7 @@ class Crew:
                     if line not in ready and not self._hands[number].process.is_alive():
                         self._replace(number)
             if timeout and now - begun > timeout and not is_done():
+                self.close(grace=0)
                 raise Error(f"DataLoader timed out: the workers made no batch within the timeout of {timeout} s.")
 
     def _hear(self, number: int, answer: Answer) -> None:

@@ -22,46 +22,47 @@ def annotate(error: Exception, text: str) -> Exception:
         return failure
     arguments = error.args
     if len(arguments) <= 1 and all(isinstance(argument, str) for argument in arguments):
-        error.args = (_Verbatim("\n".join([*arguments, text])),)
+        object.__setattr__(error, "args", (_Verbatim("\n".join([*arguments, text])),))  # It may be frozen.
     if text not in str(error):
-        error.args = arguments
-        error.add_note(text)
+        object.__setattr__(error, "args", arguments)
+        vars(error).setdefault("__notes__", []).append(text)
     return error
 
 
-def _survives(item: object) -> bytes | None:
+def _survives(item: object) -> bool:
     try:
-        pickle.loads(pickled := pickle.dumps(item))
+        copy = pickle.loads(pickle.dumps(item))
     except Exception:
-        return None
-    return pickled
+        return False
+    return not isinstance(item, Exception) or str(copy) == str(item)
 
 
 @dataclass(frozen=True)
 class Failure:
     """An exception on its way out of a worker. Not all can be pickled, and none with its traceback."""
 
-    pickled: bytes | None
+    error: Exception | None
     kind: type[Exception]
+    attributes: dict[str, object]
     message: str
     trace: str
 
     @staticmethod
     def of(error: Exception, worker: int) -> "Failure":
         kind = next(base for base in type(error).__mro__ if issubclass(base, Exception) and _survives(base))
-        pickled = _survives(error)
-        faithful = pickled is not None and str(pickle.loads(pickled)) == str(error)
         trace = f"In worker process {worker}:\n{''.join(traceback.format_exception(error)).rstrip()}"
-        return Failure(pickled if faithful else None, kind, str(error), trace)
+        if _survives(error):
+            return Failure(error, kind, {}, "", trace)
+        attributes = {name: value for name, value in vars(error).items() if _survives(value)}
+        return Failure(None, kind, attributes, str(error), trace)
 
     def rebuild(self) -> Exception:
-        if self.pickled is not None:
-            error: Exception = pickle.loads(self.pickled)
-        else:
+        if self.error is not None:
+            return annotate(self.error, self.trace)
+        try:
             error = self.kind.__new__(self.kind)
-            error.args = (self.message,)
-            try:
-                str(error)
-            except Exception:  # Its __str__ needs what its __init__ would have set.
-                error = DataError(self.message)
-        return annotate(error, self.trace)
+            object.__setattr__(error, "args", (self.message,))
+            vars(error).update(self.attributes)
+            return annotate(error, self.trace)
+        except Exception:
+            return DataError(f"{self.kind.__name__}: {self.message}\n{self.trace}")

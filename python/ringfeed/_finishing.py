@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
 
 from ringfeed import _core
+from ringfeed._errors import ArgumentError
 from ringfeed._parcels import as_tensor
-from ringfeed._transforms import Split
+from ringfeed._transforms import Split, split
 
 _DTYPES: list[torch.dtype] = [getattr(torch, name.replace("boolean", "bool")) for name in _core.dtype_names()]
 
@@ -30,18 +31,37 @@ def unstack(fields: list[NDArray[Any]], samples: int) -> list[list[torch.Tensor]
     return unstacked
 
 
-@dataclass(frozen=True)
+@dataclass
 class FinishArrays:
-    transform: Callable[[Any], Any] | None
+    dataset: Any = field(compare=False)
+    transform: Callable[[Any], Any] | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.reread()
+
+    def reread(self) -> None:
+        self.transform = getattr(self.dataset, "transform", None)
 
     def __call__(self, fields: list[torch.Tensor]) -> Any:
         return tuple(fields) if self.transform is None else self.transform(tuple(fields))
 
 
-@dataclass(frozen=True)
+@dataclass
 class FinishImage:
-    split: Split
-    target_transform: Callable[[Any], Any] | None
+    dataset: Any = field(compare=False)
+    channels: int
+    split: Split = field(init=False)
+    target_transform: Callable[[Any], Any] | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.split = split(self.dataset.transform, self.channels)
+        self.target_transform = getattr(self.dataset, "target_transform", None)
+
+    def reread(self) -> None:
+        steps = self.split.steps
+        self.__post_init__()
+        if self.split.steps != steps:
+            raise ArgumentError("The steps of the transform that the daemon runs were changed. Pass native=False.")
 
     def __call__(self, fields: list[torch.Tensor]) -> Any:
         image, label = self.split.finish(fields[:-1]), int(fields[-1])

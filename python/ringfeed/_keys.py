@@ -1,8 +1,10 @@
 """A sampler's keys that are no indices. They travel pickled beside the order, which has a number for each."""
 
+import contextlib
 import dataclasses
 import enum
 import io
+import operator
 import pathlib
 import pickle
 import sys
@@ -11,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ringfeed._errors import ArgumentError
 
@@ -20,15 +23,25 @@ _PLAIN_MAKERS = (np.ndarray, np.zeros(1).__reduce__()[0], np.int64().__reduce__(
 
 def is_index(key: object, samples: int) -> bool:
     """Whether the dataset can be given a plain int in its place."""
-    if isinstance(key, torch.Tensor) and key.ndim == 0 and key.dtype in (torch.int32, torch.int64):
-        key = int(key)
     return (type(key) is int or isinstance(key, np.integer)) and bool(0 <= key < samples)
+
+
+def as_indices(keys: list[Any]) -> NDArray[np.int64] | list[Any]:
+    """An array, if all are whole numbers."""
+    if all(getattr(key, "ndim", 0) == 0 for key in keys):
+        with contextlib.suppress(TypeError, OverflowError):
+            return np.array([operator.index(key) for key in keys], np.int64)
+    return keys
 
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, item: Any) -> Any:
+        if type(item) is not torch.Tensor:
+            return NotImplemented
         # torch would pickle the whole tensor that this one is a slice of.
-        return (torch.from_numpy, (item.numpy(force=True),)) if type(item) is torch.Tensor else NotImplemented
+        if item.ndim == 0 and item.dtype is torch.int64:
+            return torch.tensor, (item.item(),)
+        return torch.from_numpy, (item.numpy(force=True),)
 
 
 def pack(key: object) -> bytes:
@@ -46,7 +59,7 @@ class _DataOnly(pickle.Unpickler):
         for part in name.split("."):
             found = getattr(found, part, None)
         plain = isinstance(found, type) and (issubclass(found, _PLAIN_KINDS) or dataclasses.is_dataclass(found))
-        allowed = (*_PLAIN_MAKERS, torch.from_numpy, *torch.serialization.get_safe_globals())
+        allowed = (*_PLAIN_MAKERS, torch.from_numpy, torch.tensor, *torch.serialization.get_safe_globals())
         if not plain and not any(found is one for one in allowed):
             raise ArgumentError(
                 f"The state holds a sampler's keys that need {module}.{name}. If you trust the checkpoint, allow that "

@@ -1,6 +1,7 @@
 """Where a loader's Python work is done: in the trainer, or in worker processes."""
 
 import os
+import threading
 import weakref
 from functools import partial
 from typing import cast
@@ -10,6 +11,7 @@ from ringfeed._crew import Answer, Crew, Staffing
 from ringfeed._making import Job, Made, Maker, Recipe, Substitute
 from ringfeed._parcels import Bytes, Space
 from ringfeed._pinning import is_capturing
+from ringfeed._seeding import Borrowed
 from ringfeed._slots import Slots
 from ringfeed._upload import release_abandoned
 
@@ -17,7 +19,9 @@ from ringfeed._upload import release_abandoned
 class InTrainer:
     """Stands in for a Crew when `num_workers` is 0. An order is the job itself."""
 
-    def __init__(self, recipe: Recipe, slots: Slots) -> None:
+    def __init__(self, recipe: Recipe, slots: Slots, thread: int) -> None:
+        self._thread = thread
+        self._generators = Borrowed()
         self._maker = Maker(recipe, in_worker=False)
         self._slots = slots
         self._room: tuple[Space, _core.Slot] | None = None
@@ -29,8 +33,13 @@ class InTrainer:
         return job
 
     def collect(self, job: Job, answer: Answer) -> tuple[Made | Exception, bool]:
+        substitute = cast(Substitute, partial(answer, job))
         try:
-            return self._maker.make(job, cast(Substitute, partial(answer, job)), self._allocate), False
+            # A thread that works ahead of the trainer must not touch the generators that the trainer draws from.
+            if threading.get_ident() != self._thread:
+                return self._maker.make(job, substitute, self._allocate, seeded=False), False
+            with self._generators:
+                return self._maker.make(job, substitute, self._allocate), False
         except Exception as error:
             return error, False
         finally:
@@ -53,6 +62,7 @@ class Labour:
     """Keeps what outlasts an epoch: the local ring, and persistent workers."""
 
     def __init__(self) -> None:
+        self._thread = threading.get_ident()
         self._process = os.getpid()
         self._slots = Slots(at_work=1)
         self._kept: tuple[object, Crew] | None = None
@@ -67,7 +77,7 @@ class Labour:
             return self._kept[1]
         self._kept = None
         if staffing.workers == 0:
-            return InTrainer(recipe, self._slots)
+            return InTrainer(recipe, self._slots, self._thread)
         self._crews.add(crew := Crew(recipe, staffing, self._slots))
         if staffing.persistent:
             self._kept = (terms, staffing), crew

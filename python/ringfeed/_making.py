@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,7 +13,7 @@ from ringfeed._collating import Allocate, Collating
 from ringfeed._failures import annotate
 from ringfeed._finishing import unstack
 from ringfeed._parts import Indices, Part
-from ringfeed._seeding import Reseed, Seeding
+from ringfeed._seeding import seed_all, seed_first
 
 _MAX_SUBSTITUTES = 100
 
@@ -68,20 +67,14 @@ class Maker:
     def __init__(self, recipe: Recipe, in_worker: bool) -> None:
         self._recipe = recipe
         self._at_once = recipe.part is None and recipe.batched and _reads_batches(recipe.dataset)
-        self._seeding = Seeding(leave_alone=not in_worker)
         self._collating = Collating(in_worker, recipe.stacks_pil_images)
 
-    def make(self, job: Job, substitute: Substitute, allocate: Allocate) -> Made:
-        return self._seeding.run(partial(self._make, job, substitute, allocate))
-
-    def _make(self, job: Job, substitute: Substitute, allocate: Allocate, reseed: Reseed | None) -> Made:
+    def make(self, job: Job, substitute: Substitute, allocate: Allocate, seeded: bool = True) -> Made:
         recipe = self._recipe
         keys = job.sample_keys()
         substitutes: dict[int, Any] = {}
-        if self._at_once:
-            samples = self._read_at_once(job, keys, substitute, substitutes, reseed)
-        else:
-            samples = self._read_each(job, keys, substitute, substitutes, reseed)
+        read = self._read_at_once if self._at_once else self._read_each
+        samples = read(job, keys, substitute, substitutes, seeded)
         try:
             # Only default_collate is sure not to keep what it makes, which a slot would not outlast.
             if recipe.collate_fn is default_collate and recipe.batched:
@@ -105,33 +98,41 @@ class Maker:
         return (lambda item: item[0].sample(item[1], item[2])), items
 
     def _read_each(
-        self, job: Job, keys: list[Any], substitute: Substitute, substitutes: dict[int, Any], reseed: Reseed | None
+        self, job: Job, keys: list[Any], substitute: Substitute, substitutes: dict[int, Any], seeded: bool
     ) -> list[Any]:
         read, items = self._reader(job, keys)
         samples: list[Any] = []
+        find_used: Callable[[], Callable[[int], None] | None] | None = None
+        reseed: Callable[[int], None] | None = None
+        if seeded and len(items) > 1:
+            find_used = seed_first(job.seed)
+        elif seeded:
+            seed_all(job.seed)
         for item in items:
             if reseed is not None:
                 reseed(job.seed + len(samples))
             try:
                 samples.append(read(item))
-                continue
             except Exception as error:
+                place = len(samples)
                 if not self._recipe.skips:
-                    raise annotate(error, f"While loading the sample with index {keys[len(samples)]!r}.")  # noqa: B904
-            place = len(samples)
-            sample, substitutes[place] = self._replace(job.seed + place, partial(substitute, place), reseed)
-            samples.append(sample)
+                    raise annotate(error, f"While loading the sample with index {keys[place]!r}.")  # noqa: B904
+                sample, substitutes[place] = self._replace(job, place, substitute, seeded)
+                samples.append(sample)
+            if find_used is not None:
+                reseed = find_used()
+                find_used = None
         return samples
 
-    def _replace(self, seed: int, substitute: Callable[[int], Job], reseed: Reseed | None) -> tuple[Any, Any]:
+    def _replace(self, job: Job, place: int, substitute: Substitute, seeded: bool) -> tuple[Any, Any]:
         attempt = 0
         while True:
-            job = substitute(attempt)
+            other = substitute(place, attempt)
             attempt += 1
-            keys = job.sample_keys()
-            read, items = self._reader(job, keys)
-            if reseed is not None:
-                reseed(seed + attempt * 0x9E3779B1)
+            keys = other.sample_keys()
+            read, items = self._reader(other, keys)
+            if seeded:
+                seed_all(job.seed + place + attempt * 0x9E3779B1)
             try:
                 return read(items[0]), keys[0]
             except Exception as error:
@@ -140,18 +141,18 @@ class Maker:
                     raise annotate(error, last)  # noqa: B904
 
     def _read_at_once(
-        self, job: Job, keys: list[Any], substitute: Substitute, substitutes: dict[int, Any], reseed: Reseed | None
+        self, job: Job, keys: list[Any], substitute: Substitute, substitutes: dict[int, Any], seeded: bool
     ) -> Any:
         while True:
-            if reseed is not None:
-                reseed(job.seed)
+            if seeded:
+                seed_all(job.seed)
             try:
                 return self._recipe.dataset.__getitems__([substitutes.get(*pair) for pair in enumerate(keys)])
             except Exception as error:
                 failure = error
             # One at a time, the bad samples show themselves.
             if not substitutes:
-                self._read_each(job, keys, substitute, substitutes, reseed)
+                self._read_each(job, keys, substitute, substitutes, seeded)
                 if substitutes:
                     continue
             raise annotate(failure, f"While loading {name_samples(keys)}.")

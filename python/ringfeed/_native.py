@@ -11,7 +11,7 @@ import numpy as np
 from torch.utils.data import ConcatDataset, Subset, TensorDataset
 
 from ringfeed import _tables
-from ringfeed._arguments import from_the_end, integers
+from ringfeed._arguments import from_the_end, integers, length_of
 from ringfeed._arrays import Arrays, Patches
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, UnsupportedError
@@ -19,7 +19,6 @@ from ringfeed._finishing import FinishArrays, FinishImage
 from ringfeed._parts import Chosen, Decoded, Foreign, Indices, Joined, Part, Table
 from ringfeed._pixels import channels_of, describe_pixels, holds_pixels
 from ringfeed._shards import Shards
-from ringfeed._transforms import split
 
 Description = dict[str, Any]
 
@@ -69,10 +68,9 @@ def _is_bare(dataset: Any) -> bool:
 
 
 def _decoded_images(dataset: Any, channels: int = 3) -> tuple[list[Any], Decoded]:
-    parts = split(dataset.transform, channels)
-    target_transform = getattr(dataset, "target_transform", None)
-    reason = parts.reason or (None if target_transform is None else "The dataset has a target_transform.")
-    return parts.steps, Decoded(FinishImage(parts, target_transform), reason, parts.views, _is_bare(dataset))
+    finish = FinishImage(dataset, channels)
+    reason = finish.split.reason or (None if finish.target_transform is None else "The dataset has a target_transform.")
+    return finish.split.steps, Decoded(finish, reason, finish.split.views, _is_bare(dataset))
 
 
 class Describer:
@@ -115,7 +113,9 @@ class Describer:
 
     def _describe_subset(self, subset: Any) -> tuple[Description, Part]:
         described, part = self._describe(subset.dataset)
-        samples = len(subset.dataset) if isinstance(subset.dataset, Sized) else 0
+        if isinstance(part, Table | Foreign) and getattr(subset.indices, "ndim", 1) != 1 and not self._native:
+            return self._held(subset), Foreign(subset, "A Subset's indices have several axes, which its samples keep.")
+        samples = length_of(subset.dataset)
         try:
             packed, indices = self._pack((id(subset), samples), subset.indices, partial(_pack_indices, samples=samples))
         except ArgumentError:
@@ -130,7 +130,7 @@ class Describer:
         """For samples that the trainer fetches."""
         return {
             "indices": {
-                "size": len(dataset) if isinstance(dataset, Sized) else 0,
+                "size": len(dataset) if self._needs_length else length_of(dataset),
                 "labels": _labels_of(dataset).tobytes() if self._needs_labels else None,
                 "fingerprint": _tables.fingerprint(dataset.tensors) if type(dataset) is TensorDataset else "",
             }
@@ -141,9 +141,9 @@ class Describer:
             return self._held(dataset), Table(tuple(dataset.tensors))
         if type(dataset) in (Arrays, Patches):
             reason = None if dataset.transform is None else "The dataset has a transform."
-            return dataset._describe(), Decoded(FinishArrays(dataset.transform), reason)
+            return dataset._describe(), Decoded(FinishArrays(dataset), reason)
         if type(dataset) is Named:
-            return {"named": dataset.name}, Decoded(FinishArrays(None))
+            return {"named": dataset.name}, Decoded(FinishArrays(dataset))
         if type(dataset) is Shards:
             steps, part = _decoded_images(dataset)
             return dataset.describe(steps), part

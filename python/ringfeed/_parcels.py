@@ -38,7 +38,9 @@ class Space:
 
 
 def as_tensor(buffer: Bytes, dtype: torch.dtype, shape: tuple[int, ...]) -> torch.Tensor:
-    return torch.frombuffer(buffer, dtype=dtype).view(shape) if len(buffer) else torch.empty(shape, dtype=dtype)
+    if not len(buffer):
+        return torch.empty(shape, dtype=dtype, device="cpu")
+    return torch.frombuffer(buffer, dtype=dtype).view(shape).data  # To autograd it must not be a view.
 
 
 def as_tensors(fields: list[NDArray[Any]]) -> list[torch.Tensor]:
@@ -51,7 +53,7 @@ def as_tensors(fields: list[NDArray[Any]]) -> list[torch.Tensor]:
 
 def _rebuild(buffer: Bytes, dtype: torch.dtype, shape: tuple[int, ...], strides: tuple[int, ...] | None) -> Any:
     tensor = as_tensor(buffer, dtype, shape)
-    return tensor if strides is None else tensor.as_strided(shape, strides)
+    return tensor if strides is None else tensor.as_strided(shape, strides).data
 
 
 def _dress(tensor: torch.Tensor, kind: type[torch.Tensor], requires_grad: bool, attributes: dict[str, Any]) -> Any:

@@ -1,12 +1,14 @@
 """A dataset taken apart into what gives its samples: tensors, the daemon, or Python code."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+
+from ringfeed._finishing import FinishArrays, FinishImage
 
 Indices: TypeAlias = NDArray[np.int64]
 # A leaf, the samples wanted of it, and their places in the batch.
@@ -25,6 +27,9 @@ class Leaf:
     def sample(self, index: int, fields: list[torch.Tensor]) -> Any:
         """What the dataset's `__getitem__` would give. `fields` are the daemon's part of it."""
         raise NotImplementedError
+
+    def reread(self) -> None:
+        """Takes up what `worker_init_fn` has done to the dataset object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +54,16 @@ class Foreign(Leaf):
 class Decoded(Leaf):
     """Samples that the daemon reads."""
 
-    finish: Callable[[list[torch.Tensor]], Any]
+    finish: FinishArrays | FinishImage
     reason: str | None = None  # Why each sample has to pass through `finish`.
     views: int | None = None  # If set, a batch has so many of its first fields in a list of their own.
     bare: bool = False
 
     def sample(self, index: int, fields: list[torch.Tensor]) -> Any:
         return self.finish(fields)
+
+    def reread(self) -> None:
+        self.finish.reread()
 
 
 @dataclass(frozen=True)

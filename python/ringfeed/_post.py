@@ -15,7 +15,7 @@ _ROOM_FOR_A_DESCRIPTOR = socket.CMSG_SPACE(4)
 
 class Kind(enum.IntEnum):
     JOB = 0  # To a worker. It lies in the ring that was sent with the latest job that had one.
-    STOP = 1
+    DROPPED = 1  # Never sent. Marks an order whose worker was dismissed.
     ANSWER = 2  # To a worker that has asked: the substitute in a ring of its own, or no ring to drop the job.
     ASK = 3  # To the trainer. The span is a bad sample's place in the batch, and the number of the attempt.
     DONE = 4  # To the trainer. The result lies behind the job, or else in a ring of its own.
@@ -30,8 +30,8 @@ class Note(NamedTuple):
 
 def send(
     line: socket.socket, kind: Kind, slot: int = 0, span: Span = (0, 0), ring: _core.LocalRing | None = None
-) -> None:
-    """A peer that has died is noticed when its answer is awaited."""
+) -> bool:
+    """False if the peer has hung up or died."""
     try:
         if ring is None:
             line.send(_FORMAT.pack(kind, slot, *span, 0, 0), socket.MSG_NOSIGNAL)
@@ -39,22 +39,23 @@ def send(
             passed = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [ring.descriptor]))]
             line.sendmsg([_FORMAT.pack(kind, slot, *span, ring.slots, ring.slot_bytes)], passed, socket.MSG_NOSIGNAL)
     except ConnectionError:
-        pass
+        return False
+    return True
 
 
-def send_apart(line: socket.socket, kind: Kind, parcel: Parcel) -> None:
+def send_apart(line: socket.socket, kind: Kind, parcel: Parcel) -> bool:
     ring = _core.LocalRing(1, parcel.size)
     span = parcel.write(Space(ring.memory(0)))
     assert span is not None
-    send(line, kind, 0, span, ring)
+    return send(line, kind, 0, span, ring)
 
 
 def receive(line: socket.socket) -> Note | None:
-    """None once the peer has died."""
+    """None once the peer has hung up or died."""
     try:
         data, passed, _, _ = line.recvmsg(_FORMAT.size, _ROOM_FOR_A_DESCRIPTOR, socket.MSG_CMSG_CLOEXEC)
-    except ConnectionError:
-        return None
+    except ConnectionResetError:
+        return receive(line)  # It left notes unread. That is reported once, ahead of the notes that it had sent.
     if not data:
         return None
     kind, slot, offset, size, slots, slot_bytes = _FORMAT.unpack(data)

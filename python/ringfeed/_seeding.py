@@ -1,126 +1,105 @@
-"""Seeds the global generators of torch, numpy and `random` for each sample, by its position in the epoch."""
+"""Seeds the global generators of torch, numpy and `random` by a sample's position in the epoch."""
 
+import _random
 import ctypes
+import os
 import random
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 
-T = TypeVar("T")
-Reseed = Callable[[int], None]
-
-# Seeding takes microseconds, which is more than some samples do. So after this many samples, only the generators
-# that have been drawn from are seeded. A batch that draws from another after all is made again.
-_TRIAL_SAMPLES = 64
-
-
-def _memory_of(instance: object) -> memoryview:
-    """Changes whenever the state of an object of an extension type does, and takes a fraction of the time to read."""
-    size = type(instance).__basicsize__ - object.__basicsize__
-    return memoryview((ctypes.c_char * size).from_address(id(instance) + object.__basicsize__)).toreadonly()
-
-
-@dataclass(frozen=True, eq=False)
-class _Generator:
-    seed: Callable[[int], object]
-    save: Callable[[], Any]
-    restore: Callable[[Any], object]
-
-
 _TORCH = torch.default_generator
 _NUMPY: Any = np.random.mtrand._rand
 _PYTHON: Any = random.seed.__self__  # type: ignore[attr-defined]
-_GENERATORS = (
-    _Generator(_TORCH.manual_seed, _TORCH.get_state, _TORCH.set_state),
+_set_numpy_bits = np.random.mtrand.set_bit_generator
+
+
+def _memory_of(instance: object, kind: type | None = None) -> memoryview:
+    """The state of an object of an extension type. numpy's own way to get and set it takes 100 microseconds."""
+    size = (kind or type(instance)).__basicsize__ - object.__basicsize__
+    return memoryview((ctypes.c_char * size).from_address(id(instance) + object.__basicsize__)).cast("B")
+
+
+_NUMPY_MEMORY, _PYTHON_MEMORY = _memory_of(_NUMPY), _memory_of(_PYTHON, _random.Random)
+_memory_of_bits = lru_cache(1)(_memory_of)  # The cache keeps the object alive.
+
+
+def _seed_numpy(seed: int) -> None:
     # The offset keeps numpy from giving torch's numbers: both are Mersenne twisters, and use 32 bits of the seed.
-    _Generator(
-        lambda seed: _NUMPY.seed((seed + 0x9E3779B9) % 2**32), partial(_NUMPY.get_state, False), _NUMPY.set_state
-    ),
-    _Generator(random.seed, random.getstate, random.setstate),
-)
-_NUMPY_MEMORY, _PYTHON_MEMORY = _memory_of(_NUMPY), _memory_of(_PYTHON)
-_memory_of_bits = lru_cache(1)(_memory_of)  # numpy's source of bits can be exchanged. The cache keeps it alive.
+    np.random.seed((seed + 0x9E3779B9) % 2**32)
 
 
-def _marks() -> list[object]:
-    """For each generator, something that changes with its state."""
+_SEEDERS: tuple[Callable[[int], object], ...] = (_TORCH.manual_seed, _seed_numpy, random.seed)
+
+
+def _marks() -> tuple[bytes, bytes, bytes]:
+    """For each generator, something that changes with the first draw after seeding."""
     state = _TORCH.get_state()
-    return [
-        ctypes.string_at(state.data_ptr(), state.nbytes),
-        (_NUMPY_MEMORY.tobytes(), _memory_of_bits(_NUMPY._bit_generator).tobytes()),
-        (_PYTHON_MEMORY.tobytes(), _PYTHON.gauss_next),
-    ]
+    bits = _memory_of_bits(_NUMPY._bit_generator)
+    return ctypes.string_at(state.data_ptr(), 64), bits.tobytes(), _PYTHON_MEMORY.tobytes()
 
 
 def seed_all(seed: int) -> None:
-    for generator in _GENERATORS:
-        generator.seed(seed % 2**64)
+    for seeder in _SEEDERS:
+        seeder(seed % 2**64)
 
 
-class Seeding:
-    """With `leave_alone`, the generators are afterwards as they were before."""
+def seed_first(seed: int) -> Callable[[], Callable[[int], None] | None]:
+    """Seeds all generators for a batch's first sample. Call the result after that sample.
 
-    def __init__(self, leave_alone: bool) -> None:
-        self._leave_alone = leave_alone
-        self._saved: dict[_Generator, tuple[object, Any]] = {}
-        self._saved_marks: list[object] = []
-        self._used: list[_Generator] = []
-        self._trial = _TRIAL_SAMPLES
-        self._all_seeded = False
-        self._marks: list[object] = []
+    It gives a function that seeds the generators which the sample has drawn from, or None if there are none. Seeding
+    takes longer than many a sample does, so the others run on through the batch.
+    """
+    seed_all(seed)
+    before = _marks()
 
-    def run(self, work: Callable[[Reseed | None], T]) -> T:
-        """Calls `work(reseed)`, which calls `reseed(seed)` before each sample unless it is None."""
-        while True:
-            before = self._marks = _marks()
-            self._all_seeded = False
-            if self._leave_alone and before != self._saved_marks:
-                self._save(before)
-            try:
-                result = work(self._reseed if self._trial or self._used else None)
-            except BaseException as error:
-                if self._finish(before) or not isinstance(error, Exception):
-                    raise
-            else:
-                if self._finish(before):
-                    return result
+    def find_used() -> Callable[[int], None] | None:
+        if (after := _marks()) == before:
+            return None
+        used = [seeder for seeder, mark, earlier in zip(_SEEDERS, after, before, strict=True) if mark != earlier]
 
-    def _save(self, marks: list[object]) -> None:
-        for generator, mark in zip(_GENERATORS, marks, strict=True):
-            if generator not in self._saved or self._saved[generator][0] != mark:
-                self._saved[generator] = mark, generator.save()
-        self._saved_marks = marks
+        def reseed(seed: int) -> None:
+            for seeder in used:
+                seeder(seed % 2**64)
 
-    def _reseed(self, seed: int) -> None:
-        if self._all_seeded:
-            self._note_use(_marks())
-        self._all_seeded = self._trial > 0
-        if self._all_seeded:
-            seed_all(seed)
-            self._marks = _marks()
-            self._trial -= 1
-        else:
-            for generator in self._used:
-                generator.seed(seed % 2**64)
+        return reseed
 
-    def _note_use(self, marks: list[object]) -> bool:
-        """Whether a generator has been drawn from for the first time."""
-        changed = (one for one, mark, last in zip(_GENERATORS, marks, self._marks, strict=True) if mark != last)
-        fresh = [generator for generator in changed if generator not in self._used]
-        self._used += fresh
-        return bool(fresh)
+    return find_used
 
-    def _finish(self, before: list[object]) -> bool:
-        """Whether all that was drawn came from seeded generators."""
-        after = _marks()
-        if after == before and self._marks is before:
-            return True
-        if self._leave_alone:
-            for generator, mark, earlier in zip(_GENERATORS, after, before, strict=True):
-                if mark != earlier:
-                    generator.restore(self._saved[generator][1])
-        return not self._note_use(after) or self._all_seeded
+
+class Borrowed:
+    """A context after which the generators are as they were before it. Threads take turns."""
+
+    _lock = threading.RLock()
+
+    def __init__(self) -> None:
+        self._own_bits = np.random.MT19937(0)
+
+    def __enter__(self) -> None:
+        self._held = self._lock
+        self._held.acquire()
+        self._saved = (
+            _TORCH.get_state(),
+            _NUMPY._bit_generator,
+            _NUMPY_MEMORY.tobytes(),
+            _PYTHON_MEMORY.tobytes(),
+            _PYTHON.gauss_next,
+        )
+        _set_numpy_bits(self._own_bits)
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            state, bits, numpy_memory, _PYTHON_MEMORY[:], _PYTHON.gauss_next = self._saved
+            _TORCH.set_state(state)
+            _set_numpy_bits(bits)
+            # Its pointers are all as they were by now. This brings back the spare normal number.
+            _NUMPY_MEMORY[:] = numpy_memory
+        finally:
+            self._held.release()
+
+
+os.register_at_fork(after_in_child=lambda: setattr(Borrowed, "_lock", threading.RLock()))

@@ -6,12 +6,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, cast
 
-import numpy as np
-
 from ringfeed import _core
 from ringfeed._client import Client
 from ringfeed._crew import Crew
 from ringfeed._errors import DataError
+from ringfeed._keys import as_indices
 from ringfeed._labour import InTrainer
 from ringfeed._making import Job, Made
 from ringfeed._parcels import as_tensors
@@ -219,5 +218,4 @@ class ThroughPython(_Source):
 def _keys_of(job: Job, made: Made) -> Indices | list[Any]:
     if not job.keys and not made.substitutes:
         return job.indices
-    keys = [made.substitutes.get(*pair) for pair in enumerate(job.sample_keys())]
-    return np.array(keys, np.int64) if all(type(key) is int and key.bit_length() < 64 for key in keys) else keys
+    return as_indices([made.substitutes.get(*pair) for pair in enumerate(job.sample_keys())])

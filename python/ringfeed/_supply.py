@@ -3,7 +3,7 @@
 import operator
 import pickle
 import weakref
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfeed import _keys
-from ringfeed._arguments import from_the_end
+from ringfeed._arguments import from_the_end, length_of
 from ringfeed._errors import ArgumentError
 
 _Arrays: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
@@ -61,7 +61,7 @@ class Supply:
         self._counts_epochs &= getattr(self._epochal, "epoch", None) is self._last_set
         if self._counts_epochs:
             self.set_epoch(epoch)
-        samples = len(self._dataset) if isinstance(self._dataset, Sized) else 0
+        samples = length_of(self._dataset)
         self.reader = _Reader(iter(self._sampler), self.whole_batches, samples, self.allows_keys)
         return weakref.proxy(self.reader)
 
@@ -100,7 +100,9 @@ class _Reader:
         try:
             indices = np.fromiter(map(operator.index, chain.from_iterable(batches)), np.int64)
         except (TypeError, OverflowError) as error:
-            raise ArgumentError(f"The sampler gave something that is not an index: {error}") from error
+            raise ArgumentError(
+                f"The sampler gave something that is not an index: {error}. Other keys need native=False."
+            ) from error
         return from_the_end(indices, self._samples), np.fromiter(map(len, batches), np.int64)
 
     def take_keys(self, indices: NDArray[np.int64]) -> bytes:

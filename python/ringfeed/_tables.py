@@ -22,6 +22,8 @@ def fingerprint(tensors: Sequence[torch.Tensor]) -> str:
     digest = hashlib.blake2b(digest_size=16)
     for tensor in tensors:
         digest.update(f"{tensor.dtype} {tuple(tensor.shape)}".encode())
+        if tensor.layout is not torch.strided or tensor.is_quantized:
+            continue
         rows = tensor.detach()[:: len(tensor) // 32 + 1]
         if rows.numel():
             rows = rows.reshape(len(rows), -1)

@@ -56,6 +56,8 @@ class _Worker:
         try:
             if role.init is not None:
                 role.init(role.number)
+                for leaf in recipe.part.leaves() if recipe.part else ():
+                    leaf.reread()
         except Exception as error:
             self._unfit = Failure.of(annotate(error, "In worker_init_fn."), role.number)
         self._maker = Maker(recipe, in_worker=True)
@@ -63,18 +65,18 @@ class _Worker:
     def run(self) -> None:
         ring = None
         while (note := self._backlog.popleft() if self._backlog else _post.receive(self._line)) is not None:
-            if note.kind == Kind.STOP:
-                return
             ring = note.ring or ring
             assert ring is not None
             memory = ring.memory(note.slot)
             space = Space(memory, used=sum(note.span))
             parcel = self._make(_parcels.read(memory, note.span), space)
             if (span := parcel.write(space)) is None:
-                _post.send_apart(self._line, Kind.DONE, parcel)
+                heard = _post.send_apart(self._line, Kind.DONE, parcel)
             else:
-                _post.send(self._line, Kind.DONE, note.slot, span)
+                heard = _post.send(self._line, Kind.DONE, note.slot, span)
             del parcel
+            if not heard:
+                return
 
     def _make(self, job: Job, space: Space) -> Parcel:
         try:

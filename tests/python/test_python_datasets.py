@@ -3,6 +3,7 @@
 import io
 import os
 import random
+import threading
 
 import numpy as np
 import pytest
@@ -38,6 +39,10 @@ SPREAD = {
     ),
     "names for keys": ({"a": 1, "b": 2, "c": 3}, {"batch_size": 2, "sampler": ["c", "a", "c", "b", "a"]}),
     "numbers for keys": ({10: 1, -3: 2, 1: 3}, {"batch_size": 2, "sampler": [1, -3, np.int64(10)]}),
+    "tensors for keys": (Made(torch.Tensor.item), {"sampler": list(torch.arange(7).flip(0))}),
+    "a subset by a column": (Subset(TensorDataset(torch.eye(9)), (torch.arange(9) > 2).nonzero()), {}),
+    "sparse tensors": (TensorDataset(torch.eye(7).to_sparse()), {"collate_fn": list}),
+    "no true length": (Made(int, 2**63 - 1), {"sampler": [3, 2**40]}),
     "a subset by keys": (Subset({"a": 1, "b": 2}, ["b", "b", "a"]), {}),
     "pairs for keys": (Made(sum), {"batch_size": 1, "batch_sampler": [[(1, 224), (2, 224)], [Pair(3, 96)]]}),
 }
@@ -130,15 +135,61 @@ def test_ranks_that_are_not_dealt_to_draw_differently():
     assert all(a != b for one, other in zip(*ranks, strict=True) for a, b in zip(one[1:], other[1:], strict=True))
 
 
-@pytest.mark.parametrize("draw", [lambda: float(torch.rand(())), np.random.normal, lambda: random.gauss(0, 1)])
-def test_a_generator_that_is_seldom_used_is_seeded_too(draw):
-    data = Made(lambda index: draw() if index % 101 == 100 else 0.0, 330)
+def from_the_seed():
+    return np.random.default_rng(torch.initial_seed()).random()
+
+
+@pytest.mark.parametrize("draw", [lambda: float(torch.rand(())), np.random.normal, random.random, from_the_seed])
+def test_a_generator_that_is_seldom_used_is_seeded_too_and_no_sample_is_read_twice(draw):
+    calls = []
+    data = Made(lambda index: calls.append(index) or (draw() if index % 101 == 100 else 0.0), 330)
     runs = []
-    for size, workers in ((10, 0), (330, 0), (3, 2)):
-        draw()  # Leaves the second number of a normal pair waiting, or uses it up.
-        runs.append(torch.cat(list(DataLoader(data, size, seed=3, num_workers=workers))).tolist())
+    for workers in (0, 1, 2):
+        draw()
+        runs.append(torch.cat(list(DataLoader(data, 10, seed=3, num_workers=workers))).tolist())
     assert runs[0] == runs[1] == runs[2]
     assert len(set(runs[0])) == 4
+    assert calls == list(range(330))
+
+
+def test_a_thread_that_works_ahead_leaves_the_trainers_stream_whole():
+    def read(index):
+        turns.wait()
+        turns.wait()
+        return index
+
+    turns, drawn = threading.Barrier(2, timeout=30), []
+    thread = threading.Thread(target=list, args=[DataLoader(Made(read, 3), seed=1)])
+    torch.manual_seed(0)
+    thread.start()
+    for _ in range(3):
+        turns.wait()
+        drawn.append(torch.rand(()))
+        turns.wait()
+    thread.join()
+    drawn.append(torch.rand(()))
+    torch.manual_seed(0)
+    assert drawn == [torch.rand(()) for _ in range(4)]
+
+
+@with_and_without_workers
+def test_numpy_may_have_another_source_of_bits(workers):
+    before = np.random.get_bit_generator()
+    np.random.set_bit_generator(bits := np.random.PCG64(1))
+    try:
+        assert len({sample[2] for sample in drawn(DataLoader(Made(made.draws), 4, num_workers=workers))}) == 23
+        assert np.random.get_bit_generator() is bits
+        assert bits.state == np.random.PCG64(1).state
+    finally:
+        np.random.set_bit_generator(before)
+
+
+@with_and_without_workers
+def test_batches_are_no_views_to_autograd(workers):
+    with torch.no_grad():
+        images = list(DataLoader(Made(made.large, 8), 2, num_workers=workers))[-1][0]
+    images += torch.ones((), requires_grad=True)
+    assert not images.detach_().requires_grad
 
 
 @with_and_without_workers

@@ -124,6 +124,16 @@ def test_persistent_workers_follow_a_changed_pipeline(root):
         assert_alike(list(loader), list(TorchLoader(dataset, 4)))
 
 
+def test_a_tail_follows_what_worker_init_fn_does_to_the_dataset(root):
+    def loader(**changes):
+        dataset = datasets.ImageFolder(root, v2.Compose([CROP, BYTES]), str)
+        return DataLoader(dataset, num_workers=1, worker_init_fn=lambda _: vars(dataset).update(changes))
+
+    assert loader(target_transform=lambda label: label + 100).peek()[1] == 100
+    with pytest.raises(ringfeed.ArgumentError, match="native=False"):
+        loader(transform=BYTES).peek()
+
+
 class Subclass(datasets.ImageFolder):
     pass
 

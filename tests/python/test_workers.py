@@ -1,5 +1,6 @@
 """Worker processes: torch's arguments about them, their errors, their deaths and their ends."""
 
+import dataclasses
 import gc
 import json
 import multiprocessing
@@ -8,6 +9,7 @@ import signal
 import threading
 import time
 import traceback
+import urllib.error
 
 import pytest
 import python_data as made
@@ -54,7 +56,7 @@ def test_prefetch_factor_sets_how_far_workers_go_ahead(tmp_path):
     batches = iter(DataLoader(data, num_workers=2, prefetch_factor=3))
     next(batches)
     wait_for(lambda: len(list(tmp_path.iterdir())) == 7)
-    del batches
+    assert batches._epoch.held() == 6
     assert {path.name for path in tmp_path.iterdir()} == set(map(str, range(7)))
 
 
@@ -82,6 +84,25 @@ def test_epochs_left_early_leave_nothing(persistent):
         gc.enable()
 
 
+def test_leaving_an_epoch_lets_workers_finish_their_samples(tmp_path):
+    def read(index):
+        with open(tmp_path / str(index), "w") as file:
+            time.sleep(0.2 * bool(index))
+            file.write("whole")
+        return index
+
+    batches = iter(DataLoader(Made(read), num_workers=2))
+    next(batches)
+    wait_for((tmp_path / "2").exists)
+    del batches
+    assert {path.read_text() for path in tmp_path.iterdir()} == {"whole"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Frozen(Exception):
+    code: int
+
+
 class Picky(Exception):
     def __init__(self, code, place):
         super().__init__(f"code {code} at {place}")
@@ -102,6 +123,8 @@ ERRORS = {
     FileNotFoundError: lambda: FileNotFoundError(2, "No such file", "a.wav"),
     json.JSONDecodeError: lambda: json.JSONDecodeError("Expecting value", "x", 0),
     Picky: lambda: Picky(3, "here"),
+    Frozen: lambda: Frozen(3),
+    urllib.error.HTTPError: lambda: urllib.error.HTTPError("a.wav", 404, "Not Found", None, None),
     AssertionError: AssertionError,
     ringfeed.DataError: StopIteration,
 }
@@ -183,6 +206,16 @@ def test_a_timeout_ends_a_stuck_worker_and_loses_no_batch(tmp_path):
     assert not multiprocessing.active_children()
     (tmp_path / "go").touch()
     assert torch.cat(list(batches)).tolist() == [1, 2]
+
+
+def test_a_timeout_also_ends_a_persistent_worker_that_is_stuck_in_an_epoch_left_early():
+    loader = DataLoader(
+        Made(lambda index: index and time.sleep(100)), num_workers=1, persistent_workers=True, timeout=2
+    )
+    next(iter(loader))
+    with pytest.raises(ringfeed.Error, match="timed out"):
+        next(iter(loader))
+    assert not multiprocessing.active_children()
 
 
 STUCK = """
