@@ -22,7 +22,7 @@ struct Lane {
 /// that end a block lead, stand for the start of the next block.
 template <class Table>
 struct States {
-  static constexpr std::size_t per_block = 2 * block_size;
+  static constexpr std::size_t per_block = std::size_t{2} * block_size;
   static constexpr std::size_t count = max_mcu_blocks * per_block;
 
   std::array<const Table*, count> tables;

@@ -42,9 +42,10 @@ class PngDecoder final : public Decoder {
       throw_truncated();
     }
 
+    check(spng_decode_image(context_.get(), nullptr, 0, SPNG_FMT_RGBA8, SPNG_DECODE_PROGRESSIVE));
+    // Only now has libspng checked the header's checksum.
     if (const auto pixels = decode_common_kind(box, scratch)) return *pixels;
 
-    check(spng_decode_image(context_.get(), nullptr, 0, SPNG_FMT_RGBA8, SPNG_DECODE_PROGRESSIVE));
     // As in Pillow, pixel data answers only to its own checksum. Set any earlier, this would turn that one off too.
     check(spng_set_crc_action(context_.get(), SPNG_CRC_USE, SPNG_CRC_USE));
 
