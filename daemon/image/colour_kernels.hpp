@@ -96,15 +96,15 @@ HWY_INLINE void turn_hues(Byte* HWY_RESTRICT red, Byte* HWY_RESTRICT green, Byte
 
 void shift_hue(Byte* red, Byte* green, Byte* blue, std::size_t count, double turns, bool as_torch) {
   const auto in_floats = [sixths = static_cast<float>(6 * turns)](Shade in) __attribute__((always_inline)) {
-    const float spread = to_float(in.high - in.low);
-    const float hue = to_float(in.origin + 6) + to_float(in.plus - in.minus) / HWY_MAX(spread, 1.0F) + sixths;
+    const int spread = in.high - in.low;
+    const float hue = to_float(in.origin + 6) + to_float(in.plus - in.minus) / to_float(HWY_MAX(spread, 1)) + sixths;
     const int whole = static_cast<int>(hue);
-    const float part = spread * (hue - to_float(whole));
-    const float middle = (whole & 1) != 0 ? to_float(in.high) - part : to_float(in.low) + part;
-    return Ranked{whole >= 12  ? whole - 12
-                  : whole >= 6 ? whole - 6
-                               : whole,
-                  in.high, static_cast<int>(middle * (255.999F / 255)), in.low};
+    // The middle level rises through the even sixths, and falls through the odd ones.
+    const int odd = whole & 1;
+    const float middle =
+        to_float(in.low + odd * spread) + to_float(spread - 2 * odd * spread) * (hue - to_float(whole));
+    const int turns_past = whole * 43 >> 8;  // Divides by 6.
+    return Ranked{whole - 6 * turns_past, in.high, static_cast<int>(middle * (255.999F / 255)), in.low};
   };
   // Pillow goes through hue and saturation in bytes. One step of hue is up to six levels, so its roundings all matter.
   const auto in_bytes = [steps = static_cast<int>(turns * 255)](Shade in) __attribute__((always_inline)) {
@@ -121,8 +121,10 @@ void shift_hue(Byte* red, Byte* green, Byte* blue, std::size_t count, double tur
     const float part = to_float(sixths - 255 * whole) / 255;
     const int odd = whole & 1;
     const double drop = odd * double{saturation * part} + (1 - odd) * (saturation * (1.0 - part));
+    // NOLINTBEGIN(bugprone-incorrect-roundings): neither is negative, and lround does not vectorise.
     return Ranked{whole == 6 ? 0 : whole, in.high, static_cast<int>(in.high * (1 - drop) + 0.5),
                   static_cast<int>(to_float(in.high) * (1 - saturation) + 0.5F)};
+    // NOLINTEND(bugprone-incorrect-roundings)
   };
   as_torch ? turn_hues(red, green, blue, count, in_floats) : turn_hues(red, green, blue, count, in_bytes);
 }

@@ -9,25 +9,24 @@ void smooth(const Byte* in, std::ptrdiff_t stride, std::size_t count, Byte* HWY_
 }
 
 /// Calls `store(i, sum)` with the weighted sum of `pair(k, i)`, which adds the inputs that lie k to either side of i.
-/// A block's sums stay in registers. The last block goes over part of the one before it.
-template <std::size_t Block, class Pair, class Store>
-HWY_INLINE void weigh_blocks(const float* weights, int radius, std::size_t count, Pair pair, Store store) {
-  for (std::size_t next = 0; next < count; next += Block) {
-    const std::size_t first = std::min(next, count - Block);
-    float sums[Block];
-    for (std::size_t i = 0; i < Block; ++i) sums[i] = weights[0] / 2 * pair(0, first + i);
-    for (int k = 1; k <= radius; ++k) {
-      for (std::size_t i = 0; i < Block; ++i) sums[i] += weights[k] * pair(k, first + i);
-    }
-    for (std::size_t i = 0; i < Block; ++i) store(first + i, sums[i]);
-  }
-}
-
 template <class Pair, class Store>
 HWY_INLINE void weigh_pairs(const float* weights, int radius, std::size_t count, Pair pair, Store store) {
-  constexpr std::size_t block = 32;
-  count >= block ? weigh_blocks<block>(weights, radius, count, pair, store)
-                 : weigh_blocks<1>(weights, radius, count, pair, store);
+  constexpr std::size_t block = 256;
+  for (std::size_t first = 0; first < count; first += block) {
+    const std::size_t length = std::min(block, count - first);
+    float sums[block];
+    // Two weights to a pass halve the traffic of the sums. An odd radius has its first weight go with the middle.
+    const int odd = radius % 2;
+    const float middle = weights[0] / 2;
+    const float beside = odd == 1 ? weights[1] : 0;
+    for (std::size_t i = 0; i < length; ++i) sums[i] = middle * pair(0, first + i) + beside * pair(odd, first + i);
+    for (int k = odd + 1; k < radius; k += 2) {
+      const float inner = weights[k];
+      const float outer = weights[k + 1];
+      for (std::size_t i = 0; i < length; ++i) sums[i] += inner * pair(k, first + i) + outer * pair(k + 1, first + i);
+    }
+    for (std::size_t i = 0; i < length; ++i) store(first + i, sums[i]);
+  }
 }
 
 void blur_down(const Byte* const* rows, const float* weights, int radius, std::size_t count, float* HWY_RESTRICT out) {
