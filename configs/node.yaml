@@ -8,7 +8,7 @@ socket: /run/ringfeed/node.sock
 # Fewer than the node's CPUs, to leave some to the trainers.
 workers: 24
 
-# Memory for the folder listings and decoded chunks that are kept between runs.
+# Memory for the decoded images, chunks and folder listings that are kept between runs.
 cache: 2G
 
 log_level: info

@@ -5,7 +5,7 @@
 # Decoder threads, shared by all loaders. The default is one per CPU that the daemon may use.
 # workers: 8
 
-# Memory for the folder listings and decoded chunks that are kept between runs.
+# Memory for the decoded images, chunks and folder listings that are kept between runs.
 # The default is a tenth of the usable memory.
 cache: 256M
 

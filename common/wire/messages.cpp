@@ -41,7 +41,7 @@ BOOST_DESCRIBE_STRUCT(Preview, (), (key))
 BOOST_DESCRIBE_STRUCT(Previewed, (), (order))
 BOOST_DESCRIBE_STRUCT(LoaderStatus, (),
                       (id, pid, uid, job, name, rank, world_size, dataset, dataset_size, epoch, batches, ring_id,
-                       ring_slots, ring_bytes, ring_locked))
+                       ring_slots, ring_bytes, ring_locked, cache_hits, cache_misses, entry_point_hits))
 BOOST_DESCRIBE_STRUCT(Status, (), ())
 BOOST_DESCRIBE_STRUCT(DaemonStatus, (),
                       (pid, version, protocol, socket, workers, ring_bytes, ring_budget, cache_bytes, cache_budget,

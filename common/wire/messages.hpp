@@ -218,6 +218,9 @@ struct LoaderStatus {
   std::int64_t ring_slots = 0;
   std::int64_t ring_bytes = 0;
   bool ring_locked = false;
+  std::int64_t cache_hits = 0;        ///< Images that were made from cached pixels.
+  std::int64_t cache_misses = 0;      ///< Images that had to be decoded, by a loader that uses the cache.
+  std::int64_t entry_point_hits = 0;  ///< Those of the misses that had cached entry points.
 };
 
 /// DaemonStatus.

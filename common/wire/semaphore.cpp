@@ -8,17 +8,23 @@
 
 namespace ringfeed::wire {
 
-void Semaphore::post() {
-  count_.fetch_add(1);
-  if (sleeping_.load() != 0) ::syscall(SYS_futex, &count_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+void Semaphore::add(std::uint32_t posts) {
+  const auto before = count_.fetch_add(posts);
+  const auto awaited = awaited_.load();
+  if (before < awaited && awaited - before <= posts)
+    ::syscall(SYS_futex, &count_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
-void Semaphore::wait(std::chrono::milliseconds limit) {
-  if (count_.exchange(0) != 0) return;
+void Semaphore::post() { add(1); }
+
+void Semaphore::post_urgently() { add(1 << 12); }
+
+void Semaphore::wait(std::chrono::milliseconds limit, std::uint32_t posts) {
   const timespec timeout{.tv_sec = limit.count() / 1000, .tv_nsec = limit.count() % 1000 * 1'000'000};
-  sleeping_.store(1);
-  ::syscall(SYS_futex, &count_, FUTEX_WAIT, 0, &timeout, nullptr, 0);
-  sleeping_.store(0);
+  awaited_.store(posts);
+  if (const auto count = count_.load(); count < posts)
+    ::syscall(SYS_futex, &count_, FUTEX_WAIT, count, &timeout, nullptr, 0);
+  awaited_.store(0);
   count_.exchange(0);
 }
 

@@ -13,13 +13,18 @@ namespace ringfeed::wire {
 class alignas(64) Semaphore {
  public:
   void post();
+  /// Counts for as many posts as anyone waits for.
+  void post_urgently();
 
-  /// Takes all posts so far. Without any, sleeps until one comes, a signal arrives, or `limit` has passed.
-  void wait(std::chrono::milliseconds limit);
+  /// Takes all posts so far. With fewer than `posts`, sleeps until there are that many, a signal arrives, or `limit`
+  /// has passed.
+  void wait(std::chrono::milliseconds limit, std::uint32_t posts = 1);
 
  private:
+  void add(std::uint32_t posts);
+
   std::atomic<std::uint32_t> count_;
-  std::atomic<std::uint32_t> sleeping_;
+  std::atomic<std::uint32_t> awaited_;  // The count that the sleeper waits for, or 0.
 };
 
 }  // namespace ringfeed::wire

@@ -21,6 +21,11 @@ std::shared_ptr<client::Link> connect(const std::string& socket) {
 
 std::string mebibytes(std::int64_t bytes) { return fmt::format("{:.0f} MiB", static_cast<double>(bytes) / (1 << 20)); }
 
+std::string share_of_hits(const wire::LoaderStatus& loader) {
+  const auto images = loader.cache_hits + loader.cache_misses;
+  return images == 0 ? "-" : fmt::format("{}%", 100 * loader.cache_hits / images);
+}
+
 /// Other users choose these names, and must not be able to steer a terminal with them.
 std::string printable(std::string text) {
   std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
@@ -50,12 +55,13 @@ void status(const std::string& socket, bool as_json) {
   fmt::print("{} workers, rings {} of {}, cache {} of {}\n", status.workers, mebibytes(status.ring_bytes),
              mebibytes(status.ring_budget), mebibytes(status.cache_bytes), mebibytes(status.cache_budget));
   if (status.loaders.empty()) return fmt::print("no loaders\n");
-  static constexpr auto row = "{:>8} {:<20} {:<10} {:>7} {:>6} {:>9} {:>18}  {}\n";
+  static constexpr auto row = "{:>8} {:<20} {:<10} {:>7} {:>6} {:>9} {:>6} {:>18}  {}\n";
   fmt::print("\n");
-  fmt::print(row, "PID", "JOB", "NAME", "RANK", "EPOCH", "BATCHES", "RING", "DATASET");
+  fmt::print(row, "PID", "JOB", "NAME", "RANK", "EPOCH", "BATCHES", "CACHED", "RING", "DATASET");
   for (const auto& loader : status.loaders) {
     fmt::print(row, loader.pid, printable(loader.job), printable(loader.name),
                fmt::format("{}/{}", loader.rank, loader.world_size), loader.epoch, loader.batches,
+               share_of_hits(loader),
                loader.ring_id == 0 ? "-" : mebibytes(loader.ring_bytes) + (loader.ring_locked ? " locked" : ""),
                fmt::format("{} ({} samples)", printable(loader.dataset), loader.dataset_size));
   }

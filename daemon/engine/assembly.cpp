@@ -65,6 +65,13 @@ class Assembly::Group final : public sources::Reading {
     return batch_.packing_->place(sample, type, slot_);
   }
 
+  sources::Fields columns(const sources::SampleType& type) override {
+    return batch_.course_->stack && type == batch_.type_ ? batch_.packing_->place(0, type, slot_) : sources::Fields();
+  }
+
+  cache::Want want(std::size_t sample) const override { return batch_.want(index(sample)); }
+  std::shared_ptr<const void> take_fetched(std::size_t sample) override { return std::move(batch_.fetched_[sample]); }
+
   void vouch(std::size_t sample, const sources::FileStamp& stamp) override {
     if (!batch_.stamps_.empty()) batch_.stamps_[sample] = stamp;
   }
@@ -90,6 +97,8 @@ Assembly::Assembly(std::shared_ptr<const Course> course, std::int64_t step, bool
     if (course_->stack ? type_.empty() : !source.has_data()) return;
     if (checkable) stamps_.resize(samples);
     source.claim(draws_.indices, claims_);
+    fetched_.resize(samples);
+    if (course_->interest) course_->interest->count_draws(std::ssize(draws_.indices));
     work_ = samples;
   } catch (const std::exception&) {
     record_failure(0);
@@ -111,7 +120,7 @@ void Assembly::find_type() {
     typed_by_ = draws_.indices[sample];
     for (int tried = 0;; ++tried) {
       try {
-        type_ = source.type_of(typed_by_, random(sample, typed_by_));
+        type_ = source.type_of(typed_by_, random(sample, typed_by_), want(typed_by_));
         break;
       } catch (const DataError&) {
         typed_by_ = substitute(sample, typed_by_, std::current_exception(), tried);
@@ -159,13 +168,25 @@ std::size_t Assembly::guess_bytes_per_sample() const {
   for (std::size_t sample = 0; sample < count; ++sample) {
     const auto index = draws_.indices[sample];
     try {
-      for (const auto& field : course_->source->type_of(index, random(sample, index)))
+      for (const auto& field : course_->source->type_of(index, random(sample, index), want(index)))
         total += aligned(field.bytes()) + 128;
     } catch (const DataError&) {
       continue;  // Reading it reports that.
     }
   }
   return total / std::max<std::size_t>(count, 1);
+}
+
+void Assembly::fetch(std::size_t first, std::size_t count, std::size_t max_bytes) {
+  for (auto sample = first; sample < first + count; ++sample) {
+    if (fetched_[sample]) continue;
+    try {
+      auto [content, bytes] = course_->source->fetch(draws_.indices[sample], want(draws_.indices[sample]));
+      if (fetched_bytes_.fetch_add(bytes) + bytes <= max_bytes) fetched_[sample] = std::move(content);
+    } catch (const std::exception&) {
+      continue;  // Reading it reports that.
+    }
+  }
 }
 
 void Assembly::fill(std::size_t first, std::size_t count, std::span<std::byte> slot) {

@@ -32,7 +32,10 @@ class Assembly {
   /// files.
   std::size_t bytes_for(std::size_t samples) const;
 
-  /// Writes `count` samples. Several threads may call it at once, for different samples.
+  /// Reads the files of `count` samples ahead of `fill`, and holds on to them while the batch has less than
+  /// `max_bytes`.
+  void fetch(std::size_t first, std::size_t count, std::size_t max_bytes);
+  /// Writes `count` samples. Several threads may call either at once, for different samples.
   void fill(std::size_t first, std::size_t count, std::span<std::byte> slot);
 
   // These two come after all calls of `fill`.
@@ -48,6 +51,7 @@ class Assembly {
   void draw();
   void find_type();
   std::size_t guess_bytes_per_sample() const;
+  cache::Want want(std::int64_t index) const { return {course_->interest.get(), index}; }
   spec::Random random(std::size_t sample, std::int64_t index) const;
   std::int64_t substitute(std::size_t sample, std::int64_t index, const std::exception_ptr& error, int tried) const;
   void replace(std::size_t sample, std::exception_ptr error, std::span<std::byte> slot);
@@ -62,6 +66,8 @@ class Assembly {
   std::size_t work_ = 0;
   std::vector<sources::FileStamp> stamps_;
   sources::Claims claims_;
+  std::vector<std::shared_ptr<const void>> fetched_;
+  std::atomic<std::size_t> fetched_bytes_ = 0;
   std::atomic<std::uint32_t> skipped_ = 0;
 
   // The first bad sample is reported, whichever worker failed first.

@@ -23,6 +23,7 @@ struct Course {
   OnError on_error = OnError::raise;
   bool stack = true;
   std::optional<wire::Substitute> substitute;  ///< If set, the course is one batch of this sample alone.
+  std::shared_ptr<cache::Interest> interest;   ///< Null without the cache. It changes no byte.
 };
 
 }  // namespace ringfeed::engine

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sources/stalls.hpp"
+
 namespace ringfeed::engine {
 
 using namespace std::chrono_literals;
@@ -15,6 +17,7 @@ Feed::Feed(Pool& pool, std::shared_ptr<const RingGrant> grant, std::atomic<std::
       ring_(grant_->ring),
       batches_(batches),
       slots_(ring_.slots()),
+      read_ahead_(pool, ring_.slots()),
       thread_([this](const std::stop_token& stop) { dispatch(stop); }) {
   ::pthread_setname_np(thread_.native_handle(), "ringfeed-feed");
 }
@@ -29,8 +32,8 @@ std::shared_ptr<Run> Feed::add_run(Urgency urgency) {
   auto run = runs_.emplace_back(std::make_shared<Run>());
   run->id = ++last_run_;
   run->urgency = urgency;
-  run->overflow = overflow_;
-  ring_.header().freed.post();
+  run->findings = findings_;
+  ring_.header().freed.post_urgently();
   return run;
 }
 
@@ -41,7 +44,7 @@ void Feed::keep_only(const std::shared_ptr<Run>& kept) {
   }
   std::erase_if(runs_, [&](const auto& run) { return run != kept; });
   exhausted_ = 0;
-  ring_.header().freed.post();
+  ring_.header().freed.post_urgently();
 }
 
 std::uint64_t Feed::start(std::shared_ptr<const Course> course, std::int64_t step) {
@@ -72,16 +75,26 @@ std::optional<std::uint64_t> Feed::adopt(const std::string& key) {
 void Feed::dispatch(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
-      if (review_held() || fill_next()) continue;
+      bool worked = false;
+      while (!stop.stop_requested() && (review_held() || fill_next())) worked = true;
+      drop_retired();
+      if (!worked) pool_.relieve(1s);
+      if (!stop.stop_requested()) rest(worked);
     } catch (const std::exception&) {
       // Out of memory. The client hears of it from the ring, and all other loaders go on.
       failed_ = true;
       return ring_.close();
     }
-    drop_retired();
-    // With a limit, since the client can overwrite the semaphore.
-    ring_.header().freed.wait(500ms);
   }
+}
+
+void Feed::rest(bool worked) {
+  std::uint32_t ready = 0;
+  for (std::uint32_t slot = 0; worked && slot < ring_.slots(); ++slot)
+    ready += ring_.slot(slot).state == wire::SlotState::filled ? 1 : 0;
+  // Waking this thread for each slot would cost a fast client more than the batch does. One that is slow, or keeps its
+  // batches, is served after a millisecond. Both waits have a limit, since the client can overwrite the semaphore.
+  ready >= 8 ? ring_.header().freed.wait(1ms, ready / 2) : ring_.header().freed.wait(500ms);
 }
 
 /// Freeing an epoch's order and weights takes milliseconds, so it waits until the next epoch is under way.
@@ -136,9 +149,10 @@ bool Feed::fill_next() {
 }
 
 void Feed::fill(std::uint32_t slot, std::shared_ptr<Run> run, std::int64_t step) {
+  const auto stalls = sources::stalls();
   const auto filling = slots_[slot] = std::make_shared<Filling>(ring_, slot, std::move(run), step);
   if (filling->items() > 0) {
-    pool_.submit(lane_, filling);
+    read_ahead_.submit(filling, sources::stalls() != stalls, findings_->stalls.exchange(0));
   } else {
     filling->run(0, 0);
   }

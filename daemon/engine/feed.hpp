@@ -13,6 +13,7 @@
 
 #include "engine/filling.hpp"
 #include "engine/pool.hpp"
+#include "engine/read_ahead.hpp"
 #include "engine/ring_budget.hpp"
 
 namespace ringfeed::engine {
@@ -31,7 +32,7 @@ class Feed {
   /// True once it has run out of memory and closed its ring.
   bool has_failed() const { return failed_; }
   /// The size of the largest ragged batch that did not fit into its slot.
-  std::size_t largest_overflow() const { return *overflow_; }
+  std::size_t largest_overflow() const { return findings_->largest_overflow; }
 
   /// Drops all earlier work, and fills the ring from `step` on. Returns the run that marks those slots.
   std::uint64_t start(std::shared_ptr<const Course> course, std::int64_t step);
@@ -46,18 +47,18 @@ class Feed {
   void keep_only(const std::shared_ptr<Run>& kept);
 
   void dispatch(const std::stop_token& stop);
+  void rest(bool worked);
   void drop_retired();
   bool review_held();
   bool fill_next();
   void fill(std::uint32_t slot, std::shared_ptr<Run> run, std::int64_t step);
 
   Pool& pool_;
-  const std::shared_ptr<Pool::Lane> lane_ = std::make_shared<Pool::Lane>();
   const std::shared_ptr<const RingGrant> grant_;
   const wire::Ring& ring_;
   std::atomic<std::int64_t>& batches_;
   std::atomic<bool> failed_ = false;
-  const std::shared_ptr<std::atomic<std::size_t>> overflow_ = std::make_shared<std::atomic<std::size_t>>(0);
+  const std::shared_ptr<Findings> findings_ = std::make_shared<Findings>();
 
   std::mutex mutex_;
   std::deque<std::shared_ptr<Run>> runs_;
@@ -65,8 +66,9 @@ class Feed {
   std::size_t exhausted_ = 0;  // How many of the first runs have no batch left to begin.
   std::uint64_t last_run_ = 0;
 
-  // Only the thread uses this: what each slot was last filled with.
-  std::vector<std::shared_ptr<Filling>> slots_;
+  // Only the thread uses these.
+  std::vector<std::shared_ptr<Filling>> slots_;  // What each was last filled with.
+  ReadAhead read_ahead_;
   std::jthread thread_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sources/stalls.hpp"
+
 namespace ringfeed::engine {
 
 Filling::Filling(wire::Ring ring, std::uint32_t slot, std::shared_ptr<Run> run, std::int64_t step)
@@ -17,8 +19,20 @@ Filling::Filling(wire::Ring ring, std::uint32_t slot, std::shared_ptr<Run> run, 
   ring_.slot(slot_).state = wire::SlotState::filling;
 }
 
+template <class Work>
+void Filling::unless_cancelled(Work work) {
+  if (urgency() == Urgency::cancelled) return;
+  const auto before = sources::stalls();
+  work();
+  if (const auto stalls = sources::stalls() - before; stalls > 0) run_->findings->stalls += stalls;
+}
+
+void Filling::fetch(std::size_t first, std::size_t count, std::size_t max_bytes) noexcept {
+  unless_cancelled([&] { assembly_.fetch(first, count, max_bytes); });
+}
+
 void Filling::run(std::size_t first, std::size_t count) noexcept {
-  if (count > 0 && urgency() != Urgency::cancelled) assembly_.fill(first, count, ring_.data(slot_));
+  if (count > 0) unless_cancelled([&] { assembly_.fill(first, count, ring_.data(slot_)); });
   if (left_.fetch_sub(count) > count) return;
   if (!speculative_) return deliver();
   phase_ = Phase::held;
@@ -32,7 +46,7 @@ void Filling::deliver() {
     slot.label = assembly_.finish(ring_.data(slot_));
     slot.label.run = run_->id;
     if (slot_is_too_small() && !run_->course->stack) {
-      auto& largest = *run_->overflow;
+      auto& largest = run_->findings->largest_overflow;
       for (auto old = largest.load(); !largest.compare_exchange_weak(old, std::max(old, assembly_.bytes()));) continue;
     }
   }

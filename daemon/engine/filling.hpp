@@ -13,12 +13,18 @@
 
 namespace ringfeed::engine {
 
+/// What the makers of batches tell their feed.
+struct Findings {
+  std::atomic<std::size_t> largest_overflow = 0;  ///< The size of a ragged batch that did not fit.
+  std::atomic<std::size_t> stalls = 0;
+};
+
 /// Consecutive batches of one epoch.
 struct Run {
   std::uint64_t id = 0;
   std::string key;  ///< Equal for runs that give the same bytes from the same files.
   std::atomic<Urgency> urgency = Urgency::needed;
-  std::shared_ptr<std::atomic<std::size_t>> overflow;  ///< Raised to the size of a ragged batch that did not fit.
+  std::shared_ptr<Findings> findings;
 
   // Only the feed's thread uses these.
   std::function<std::shared_ptr<const Course>()> make_course;
@@ -38,6 +44,8 @@ class Filling : public Task {
   std::size_t items() const override { return items_; }
   Urgency urgency() const override { return run_->urgency; }
   void run(std::size_t first, std::size_t count) noexcept override;
+  /// As `Assembly::fetch`. It comes before any `run`.
+  void fetch(std::size_t first, std::size_t count, std::size_t max_bytes) noexcept;
 
   Phase phase() const { return phase_; }
   const std::shared_ptr<Run>& owner() const { return run_; }
@@ -49,6 +57,8 @@ class Filling : public Task {
   void deliver();
 
  private:
+  template <class Work>
+  void unless_cancelled(Work work);
   bool slot_is_too_small() const { return assembly_.bytes() > ring_.slot_bytes(); }
 
   const wire::Ring ring_;

@@ -48,6 +48,17 @@ Carousel resume(const Stratum& stratum, std::uint64_t quota, Dice dice, std::uin
   return {stratum, dice.at(number, spec::Purpose::members), epoch % period * quota % size};
 }
 
+Odds odds_of(const std::vector<Stratum>& classes, const Counts& quotas, std::size_t samples) {
+  const auto odds = std::make_shared<std::vector<float>>(samples);
+  const auto scale = static_cast<double>(samples) / static_cast<double>(std::reduce(quotas.begin(), quotas.end()));
+  for (std::size_t number = 0; number < classes.size(); ++number) {
+    const auto& members = classes[number].members;
+    const auto each = scale * static_cast<double>(quotas[number]) / static_cast<double>(members.size());
+    for (const auto member : members) (*odds)[member] = static_cast<float>(each);
+  }
+  return [odds](std::int64_t index) { return (*odds)[static_cast<std::size_t>(index)]; };
+}
+
 }  // namespace
 
 Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class) {
@@ -57,8 +68,9 @@ Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class
     throw ArgumentError(
         fmt::format("Balanced: the quotas add up to {}, and 1 to {} are allowed.", draws, spec::max_samples));
   }
-  return [classes = std::move(classes), quotas = std::move(quotas)](Dice dice, std::span<const double>,
-                                                                    const spec::Batching&) {
+  const auto odds = odds_of(classes, quotas, labels.size());
+  return [odds, classes = std::move(classes), quotas = std::move(quotas)](Dice dice, std::span<const double>,
+                                                                          const spec::Batching&) {
     auto order = std::make_shared<std::vector<std::uint32_t>>();
     std::vector<Carousel> carousels;
     for (std::uint32_t number = 0; number < classes.size(); ++number) {
@@ -68,7 +80,9 @@ Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class
     auto random = dice.at(0);
     shuffle(*order, random);
     for (auto& entry : *order) entry = carousels[entry].next();
-    return Draft{listed_order(std::move(order))};
+    Draft draft{listed_order(std::move(order))};
+    draft.order->odds = odds;
+    return draft;
   };
 }
 

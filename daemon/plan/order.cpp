@@ -90,14 +90,23 @@ std::unique_ptr<Order> weighted_order(const Weighted& sampler, std::span<const d
   WeightTree tree(weights, sampler.floor);
   if (tree.positive() == 0 && sampler.floor > 0) return weighted_order(sampler, {}, samples, draws, dice);
   spec::check_support("Weighted", sampler, samples, tree.positive(), draws);
+  const auto all = static_cast<double>(samples);
+  // Without replacement no sample comes more than once.
+  const auto most = sampler.replacement ? all : all / static_cast<double>(std::max<std::int64_t>(draws, 1));
+  Odds odds = [share = tree.shares(), all, most](std::int64_t index) { return std::min(share(index) * all, most); };
+  std::unique_ptr<Order> order;
   if (sampler.replacement) {
-    return make<Independent>(draws, [tree = std::move(tree), dice](std::uint64_t position) {
+    order = make<Independent>(draws, [tree = std::move(tree), dice](std::uint64_t position) {
       return tree.pick(dice.at(position).uniform());
     });
+  } else {
+    order = make<Unfolding>(draws, [tree = std::move(tree), random = dice.at(0)](std::uint64_t) mutable {
+      return tree.take(random.uniform());
+    });
   }
-  return make<Unfolding>(draws, [tree = std::move(tree), random = dice.at(0)](std::uint64_t) mutable {
-    return tree.take(random.uniform());
-  });
+  // A whole permutation holds each sample once, whatever its weight.
+  if (sampler.replacement || draws < samples) order->odds = std::move(odds);
+  return order;
 }
 
 }  // namespace ringfeed::plan

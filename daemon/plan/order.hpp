@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -9,6 +10,9 @@
 #include "spec/random.hpp"
 
 namespace ringfeed::plan {
+
+/// How many times as often a sample is drawn as it would be if all were equally likely. Null if they are.
+using Odds = std::function<double(std::int64_t index)>;
 
 /// An epoch's sample indices, by position. Any number of threads may read it at once.
 class Order {
@@ -20,6 +24,9 @@ class Order {
 
   /// Fills `out` with the indices from position `first` on, all of which must exist.
   virtual void read(std::int64_t first, std::span<std::int64_t> out) const = 0;
+
+  /// A copy refers to the weights, but not to the order.
+  Odds odds;
 
  private:
   std::int64_t size_;

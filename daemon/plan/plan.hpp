@@ -39,6 +39,8 @@ class Plan {
   /// The most samples in one batch.
   std::int64_t widest() const { return widest_; }
 
+  const Odds& odds() const { return draft_->order->odds; }
+
   Draws batch(std::int64_t step) const;
 
   /// What to try in place of a bad sample. It comes from the epoch's own order, so it follows the weights and stays

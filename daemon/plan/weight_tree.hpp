@@ -17,6 +17,13 @@ class WeightTree {
   /// How many of the given weights are above zero.
   std::int64_t positive() const { return positive_; }
 
+  /// A function that gives a sample's share of the total, before any is taken.
+  auto shares() const {
+    return [weights = weights_, scale = scale_, lift = lift_, total = sums_[1]](std::int64_t index) {
+      return (weights[static_cast<std::size_t>(index)] * scale + lift) / total;
+    };
+  }
+
   /// The sample at the fraction `where`, from 0 to 1, of the remaining weight.
   std::size_t pick(double where) const;
   /// Picks a sample and removes it.

@@ -7,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -31,9 +32,13 @@ namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using asio::awaitable;
 
-constexpr auto idle_limit = 10s;
 /// How long a shutdown waits for reads that hang.
 constexpr auto shutdown_limit = 5s;
+
+/// A private daemon waits for the next run the longer, the more of its cache that run would have to make again.
+std::chrono::seconds idle_limit(std::size_t cached_bytes) {
+  return std::min<std::chrono::seconds>(10s + std::chrono::seconds(cached_bytes >> 22), 5min);
+}
 
 /// The control thread: it owns the connections and the jobs, and never blocks.
 class Server {
@@ -121,7 +126,7 @@ class Server {
     if (stopping_) {
       if (connections_.empty()) io_.stop();
     } else if (mode_ == Mode::on_demand) {
-      idle_timer_.expires_after(idle_limit);
+      idle_timer_.expires_after(idle_limit(resources_.cache.bytes()));
       idle_timer_.async_wait([this](boost::system::error_code cancelled) {
         if (!cancelled && connections_.empty()) stop("idle", false);
       });

@@ -26,10 +26,17 @@ void check_position(std::int64_t position) {
     throw ArgumentError(fmt::format("{} is no length for an epoch.", position));
 }
 
+/// The name leaves out transforms and users, whose samples come from the same pixels.
+std::shared_ptr<cache::Interest> interest_in(const sources::Source& source, cache::Cache& cache) {
+  return std::make_shared<cache::Interest>(
+      cache, fmt::format("{} {} {}", source.fingerprint(), source.size(), source.title()), source.size());
+}
+
 }  // namespace
 
 Setup::Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset> dataset, const wire::Prepare& request)
     : dataset(std::move(dataset)),
+      interest(request.cache ? interest_in(*this->dataset->source, resources.cache) : nullptr),
       resources_(resources),
       number_(next_number()),
       data_name_(
@@ -68,8 +75,8 @@ std::shared_ptr<const engine::Course> Setup::course(const wire::EpochKey& key,
     return std::shared_ptr<const plan::Draft>(with_weights, &with_weights->second);
   });
   plan::Plan plan(std::move(draft), dice, batching_, {piece.first_step, piece.first_position});
-  return std::make_shared<const engine::Course>(
-      engine::Course{source, std::move(plan), key.seed, key.epoch, augmentation_rank_, on_error_, stack_, substitute});
+  return std::make_shared<const engine::Course>(engine::Course{
+      source, std::move(plan), key.seed, key.epoch, augmentation_rank_, on_error_, stack_, substitute, interest});
 }
 
 std::string Setup::name_of(const wire::EpochKey& key) const {

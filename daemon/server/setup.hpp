@@ -30,6 +30,7 @@ class Setup {
   plan::Length measure(std::int64_t units) const;
 
   const std::shared_ptr<const OpenDataset> dataset;
+  const std::shared_ptr<cache::Interest> interest;  ///< Null for a loader that does without the cache.
   std::shared_ptr<const plan::Scheme> scheme;
   plan::Length length;
 

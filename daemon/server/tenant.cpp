@@ -41,6 +41,11 @@ void check_start(const wire::Start& request, const plan::Plan& plan) {
     throw ArgumentError(fmt::format("a sample has {} substitutes, numbered from 0", engine::max_substitutes));
 }
 
+cache::Odds odds_with_weights(const plan::Plan& plan, const wire::Blob& weights) {
+  if (!plan.odds()) return nullptr;
+  return [odds = plan.odds(), weights](std::int64_t index) { return odds(index); };
+}
+
 /// The batches of photos of mixed sizes vary a lot if they are small, and little if they are large.
 std::size_t with_slack(std::size_t bytes) {
   return bytes + std::max(bytes / 2, std::min<std::size_t>(2 * bytes, 32 << 20));
@@ -88,6 +93,7 @@ wire::Prepared Tenant::answer(const wire::Prepare& request) {
   const auto& length = setup_->length;
 
   const std::scoped_lock lock(mutex_);
+  counted_ = setup_->interest;
   status_ = {.pid = peer_.pid,
              .uid = peer_.uid,
              .rank = request.batching.rank,
@@ -144,6 +150,7 @@ wire::Started Tenant::answer(const wire::Start& request) {
     auto course = setup().course(request.key, request.substitute);
     check_start(request, course->plan);
     provide_ring(course, request.step);
+    if (course->interest) course->interest->expect(odds_with_weights(course->plan, request.key.weights));
     run = feed_->start(std::move(course), request.step);
   }
   if (request.prefetch_next_epoch && !request.substitute && request.key.epoch < INT64_MAX) {
@@ -203,6 +210,11 @@ void Tenant::release() {
 std::optional<wire::LoaderStatus> Tenant::status() const {
   const std::scoped_lock lock(mutex_);
   auto status = status_;
+  if (const auto interest = counted_.lock(); status && interest) {
+    status->cache_hits = interest->from_pixels;
+    status->entry_point_hits = interest->from_entry_points;
+    status->cache_misses = interest->from_scratch + status->entry_point_hits;
+  }
   if (status && feed_) {
     const auto& grant = feed_->grant();
     status->batches = batches_;

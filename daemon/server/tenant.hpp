@@ -63,6 +63,7 @@ class Tenant {
   mutable std::mutex mutex_;
   std::unique_ptr<engine::Feed> feed_;
   std::optional<wire::LoaderStatus> status_;
+  std::weak_ptr<const cache::Interest> counted_;
 };
 
 }  // namespace ringfeed::server

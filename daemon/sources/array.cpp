@@ -171,11 +171,19 @@ void Array::trace(const Box& box, Provenance& provenance) const {
   });
 }
 
+void Array::warm(const Box& box) const {
+  const auto& chunks = table();
+  for_each_chunk(chunks, box, [&](std::int64_t number, const Coords&) { chunks.warm(number); });
+}
+
+bool Array::needs_claims() const {
+  // In a cache that is filling up, even arrays that would each fit push one another out.
+  return latest_.load()->needs_claims || pool_.cache.bytes() > pool_.cache.budget() / 2;
+}
+
 void Array::claim(const Box& box, Claims& claims) const {
   const auto& chunks = *latest_;
-  // In a cache that is filling up, even arrays that would each fit push one another out.
-  if (chunks.needs_claims || pool_.cache.bytes() > pool_.cache.budget() / 2)
-    for_each_chunk(chunks, box, [&](std::int64_t number, const Coords&) { chunks.claim(number, claims); });
+  for_each_chunk(chunks, box, [&](std::int64_t number, const Coords&) { chunks.claim(number, claims); });
 }
 
 }  // namespace ringfeed::sources

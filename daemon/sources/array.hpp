@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sources/chunk_table.hpp"
+#include "sources/mapping.hpp"
 
 namespace ringfeed::sources {
 
@@ -38,9 +39,20 @@ class Array {
   void read(const Box& box, DType dtype, std::byte* out, Provenance& provenance) const;
   /// Adds what `read` would add now.
   void trace(const Box& box, Provenance& provenance) const;
+  void warm(const Box& box) const;
+  /// False while the cache is enough to have each chunk decoded once.
+  bool needs_claims() const;
   void claim(const Box& box, Claims& claims) const;
 
+  /// Writes each requested row to its sample's place in `out`, if the whole array lies in one piece of memory. False if
+  /// it does not, or for any fault, which `read` then reports for the rows that it concerns.
+  bool read_rows(Requests requests, DType dtype, std::byte* out) const;
+  /// Whether `read_rows` copies from the file's pages, and so needs no chunk.
+  bool is_mapped() const { return is_mapped(latest_.load()->layout); }
+
  private:
+  bool is_mapped(const Layout& layout) const;
+  std::shared_ptr<const Mapping> mapping(bool anew) const;
   /// The table for the metadata as it is in this round.
   const ChunkTable& table() const;
 
@@ -53,6 +65,7 @@ class Array {
   mutable std::atomic<const ChunkTable*> latest_ = first_.get();
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<const ChunkTable>> tables_{first_};
+  mutable std::shared_ptr<const Mapping> mapping_;
 };
 
 }  // namespace ringfeed::sources

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <utility>
 
@@ -78,30 +79,48 @@ class Boxes : public Source {
     return fmt::format("the patch at {} of {}", std::span(origin).first(axes_), title());
   }
 
-  SampleType type_of(std::int64_t, spec::Random) const override { return type_; }
+  SampleType type_of(std::int64_t, spec::Random, cache::Want) const override { return type_; }
 
   void claim(std::span<const std::int64_t> indices, Claims& claims) const override {
-    for (const auto index : indices)
-      for_each_box(index, [&](const Array& array, const Box& box, std::size_t) { array.claim(box, claims); });
+    for (const auto& part : parts_) {
+      if (is_mapped(part) || !part.array->needs_claims()) continue;
+      const auto& layout = part.array->layout();
+      for (const auto index : volume(layout.axes, layout.grid()) == 1 ? indices.first(1) : indices)
+        part.array->claim(box_of(part, origin_of(index)), claims);
+    }
+  }
+
+  Fetched fetch(std::int64_t index, cache::Want) const override {
+    for (const auto& part : parts_) {
+      if (!is_mapped(part)) part.array->warm(box_of(part, origin_of(index)));
+    }
+    return {};
   }
 
   void read(Requests requests, Reading& reading) const override {
+    std::bitset<64> done;
+    const auto columns = cut_ == Cut::rows ? reading.columns(type_) : Fields();
+    for (std::size_t field = 0; field < columns.size(); ++field)
+      done[field] = parts_[field].array->read_rows(requests, type_[field].dtype, columns[field].data());
+    if (done.count() == parts_.size()) return;
+
     for (const auto& request : requests) {
       reading.attempt(request.sample, [&] {
         const auto out = reading.place(request.sample, type_);
         Provenance provenance;
         for_each_box(request.index, [&](const Array& array, const Box& box, std::size_t field) {
-          array.read(box, type_[field].dtype, out[field].data(), provenance);
+          if (!done[field]) array.read(box, type_[field].dtype, out[field].data(), provenance);
         });
-        reading.vouch(request.sample, provenance.stamp());
+        if (done.none()) reading.vouch(request.sample, provenance.stamp());
       });
     }
   }
 
   bool is_unchanged(std::int64_t index, const FileStamp& stamp) const override try {
+    if (!stamp.settled) return false;
     Provenance provenance;
     for_each_box(index, [&](const Array& array, const Box& box, std::size_t) { array.trace(box, provenance); });
-    return stamp.settled && stamp == provenance.stamp();
+    return stamp == provenance.stamp();
   } catch (const Error&) {
     return false;  // Reading the sample again reports it.
   }
@@ -185,16 +204,20 @@ class Boxes : public Source {
     return origin;
   }
 
+  Box box_of(const Part& part, const Coords& origin) const {
+    Box box{.extent = part.extent};
+    std::copy_n(origin.begin(), axes_, &box.origin[part.first_axis]);
+    return box;
+  }
+
   template <class Visit>
   void for_each_box(std::int64_t index, Visit visit) const {
     const auto origin = origin_of(index);
-    for (std::size_t field = 0; field < parts_.size(); ++field) {
-      const auto& part = parts_[field];
-      Box box{.extent = part.extent};
-      std::copy_n(origin.begin(), axes_, &box.origin[part.first_axis]);
-      visit(*part.array, box, field);
-    }
+    for (std::size_t field = 0; field < parts_.size(); ++field)
+      visit(*parts_[field].array, box_of(parts_[field], origin), field);
   }
+
+  bool is_mapped(const Part& part) const { return cut_ == Cut::rows && part.array->is_mapped(); }
 
   Cut cut_;
   std::string_view caller_;

@@ -99,16 +99,20 @@ Buffer read_index(const Layout& layout, const File& file) {
   return decode(sharding.index_codecs, read_range(file, offset, encoded, size), size);
 }
 
+/// The offset and size of a chunk, from its shard's index.
+std::pair<std::uint64_t, std::uint64_t> range_in_shard(const Layout& layout, std::int64_t number, const Buffer& index) {
+  const auto& sharding = *layout.sharding;
+  const auto position = dot(layout.axes, place_in_shard(layout, number), strides_of(layout.axes, sharding.chunks));
+  auto entry = index.bytes.subspan(static_cast<std::size_t>(position) * index_entry_bytes);
+  const auto offset = take_number(entry, 8, sharding.index_big_endian);
+  return {offset, take_number(entry, 8, sharding.index_big_endian)};
+}
+
 Stored read_from_shard(const Layout& layout, const File& file, std::int64_t number, const Chunk& known_index) {
   // The shard may have been replaced since its index was read.
   const auto own_index =
       known_index.stamp.settled && known_index.stamp == file.stamp() ? Buffer() : read_index(layout, file);
-  const auto& sharding = *layout.sharding;
-  const auto position = dot(layout.axes, place_in_shard(layout, number), strides_of(layout.axes, sharding.chunks));
-  auto entry = (own_index.memory ? own_index : known_index.data)
-                   .bytes.subspan(static_cast<std::size_t>(position) * index_entry_bytes);
-  const auto offset = take_number(entry, 8, sharding.index_big_endian);
-  const auto size = take_number(entry, 8, sharding.index_big_endian);
+  const auto [offset, size] = range_in_shard(layout, number, own_index.memory ? own_index : known_index.data);
   if ((offset & size) == std::numeric_limits<std::uint64_t>::max()) return {};
   const auto decoded = layout.bytes_in(layout.chunk);
   return {decode(layout.codecs, read_range(file, offset, size, decoded), decoded), layout.chunk};
@@ -172,6 +176,25 @@ Chunk load_chunk(const Layout& layout, std::int64_t number, const FindIndex& fin
     return {std::move(stored.data), strides_of(layout.axes, stored.extent), file->stamp()};
   } catch (const DataError& error) {
     throw DataError(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+void warm_chunk(const Layout& layout, std::int64_t number, const FindIndex& find_index) {
+  const auto file = File::open_if_present(file_of(layout, number));
+  if (!file) return;
+  const auto most = encoded_bound(layout.bytes_in(layout.chunk));
+  if (layout.sharding) {
+    const auto index = find_index(index_of(layout, number));
+    if (index->data.bytes.empty()) return;
+    const auto [offset, size] = range_in_shard(layout, number, index->data);
+    file->warm(offset, std::min(size, most));
+  } else if (layout.format != Layout::Format::flat || !layout.codecs.empty()) {
+    file->warm(0, most);
+  } else if (layout.order == c_order) {
+    const auto box = box_of(layout, number);
+    const auto first = dot(layout.axes, box.origin, strides_of(layout.axes, layout.shape));
+    file->warm(layout.header_bytes + static_cast<std::size_t>(first) * size_of(layout.dtype),
+               layout.bytes_in(box.extent));
   }
 }
 

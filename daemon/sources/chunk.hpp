@@ -31,5 +31,7 @@ using FindIndex = std::function<std::shared_ptr<const Chunk>(std::int64_t number
 
 /// Reads and decodes. Throws a DataError that names the file.
 Chunk load_chunk(const Layout& layout, std::int64_t number, const FindIndex& find_index);
+/// Brings what `load_chunk` would read into the kernel's page cache. Throws DataError.
+void warm_chunk(const Layout& layout, std::int64_t number, const FindIndex& find_index);
 
 }  // namespace ringfeed::sources

@@ -129,6 +129,12 @@ FileStamp ChunkTable::stamp(std::int64_t number) const {
   return lock && confirm(*found) ? found->chunk->stamp : stamp_now(number);
 }
 
+void ChunkTable::warm(std::int64_t number) const {
+  const auto found = cell(number);
+  if (const std::unique_lock lock(found->mutex, std::try_to_lock); !lock || confirm(*found)) return;
+  warm_chunk(layout, number, [&](std::int64_t index) { return get(index); });
+}
+
 void ChunkTable::claim(std::int64_t number, Claims& claims) const {
   if (layout.sharding && number >= 0) claim(index_of(layout, number), claims);
   const auto bytes = cell_bytes + (number < 0 ? index_bytes(layout) : layout.bytes_in(layout.chunk));

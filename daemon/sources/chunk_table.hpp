@@ -26,6 +26,8 @@ class ChunkTable : public std::enable_shared_from_this<ChunkTable> {
   std::shared_ptr<const Chunk> get(std::int64_t number, bool wait = true) const;
   /// The stamp that `get` would give, without decoding.
   FileStamp stamp(std::int64_t number) const;
+  /// Waits for the chunk's storage, unless it is decoded already. Throws DataError.
+  void warm(std::int64_t number) const;
   /// Holds the chunk's place for as long as `claims` lives, unless too much is claimed already.
   void claim(std::int64_t number, Claims& claims) const;
 

@@ -50,9 +50,10 @@ class Composite : public Source {
 
   bool has_data() const override { return std::ranges::any_of(parts_, &Source::has_data); }
   std::string name_of(std::int64_t index) const override { return ask(&Source::name_of, index); }
-  SampleType type_of(std::int64_t index, spec::Random random) const override {
-    return ask(&Source::type_of, index, random);
+  SampleType type_of(std::int64_t index, spec::Random random, cache::Want want) const override {
+    return ask(&Source::type_of, index, random, want);
   }
+  Fetched fetch(std::int64_t index, cache::Want want) const override { return ask(&Source::fetch, index, want); }
 
   void claim(std::span<const std::int64_t> indices, Claims& claims) const override {
     for_each_part(

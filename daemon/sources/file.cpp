@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
 #include <system_error>
 
 #include "ringfeed/error.hpp"
+#include "sources/stalls.hpp"
 
 namespace ringfeed::sources {
 namespace {
@@ -43,6 +45,7 @@ FileStamp stamp_of(const struct stat& status) {
 }
 
 int open_to_read(const std::string& path) {
+  const StorageCall call;
   // Without O_NONBLOCK, opening a named pipe would hold this worker for ever.
   return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
@@ -50,6 +53,7 @@ int open_to_read(const std::string& path) {
 }  // namespace
 
 FileStamp FileStamp::of(const std::string& path) {
+  const StorageCall call;
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 ? stamp_of(status) : FileStamp();
 }
@@ -74,7 +78,8 @@ File::File(int fd) : fd_(fd) {
 }
 
 std::size_t File::read_some(std::uint64_t offset, std::span<std::byte> out) const {
-  // pread, not mmap: a mapped file that someone truncates raises SIGBUS, which would end the daemon.
+  // pread, not mmap: a mapped file that someone truncates raises SIGBUS, which no decoder could be left at.
+  const StorageCall call;
   std::size_t done = 0;
   while (done < out.size()) {
     const auto got = ::pread(fd_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
@@ -90,6 +95,20 @@ void File::read(std::uint64_t offset, std::span<std::byte> out) const {
   throw DataError(fmt::format("it is cut short: it should reach to byte {}", offset + out.size()));
 }
 
+void File::warm(std::uint64_t offset, std::uint64_t size) const {
+  if (offset >= this->size() || size == 0) return;
+  const auto end = offset + std::min(size, this->size() - offset);
+  // The kernel takes advice only for about its read-ahead window at a time.
+  constexpr std::uint64_t window = 128 << 10;
+  {
+    const StorageCall call;
+    for (auto at = offset; at < end; at += window)
+      ::posix_fadvise(fd_, static_cast<off_t>(at), static_cast<off_t>(std::min(window, end - at)), POSIX_FADV_WILLNEED);
+  }
+  std::byte last{};
+  read_some(end - 1, {&last, 1});
+}
+
 void File::require_unchanged_since(const FileStamp& earlier) const {
   struct stat status{};
   if (::fstat(fd_, &status) != 0) fail();
@@ -98,7 +117,8 @@ void File::require_unchanged_since(const FileStamp& earlier) const {
   if (now != earlier) throw DataError("the file changed while it was being read");
 }
 
-FileContent::FileContent(const File& file, std::int64_t offset, std::int64_t size) : stamp_(file.stamp()) {
+FileContent::FileContent(const File& file, std::int64_t offset, std::int64_t size)
+    : offset_(offset), stamp_(file.stamp()) {
   if (size > max_file_bytes) throw DataError(fmt::format("it has {} bytes, and the limit is {}", size, max_file_bytes));
   const auto expected = static_cast<std::size_t>(size);
   buffer_ = std::make_unique_for_overwrite<std::byte[]>(expected);

@@ -35,6 +35,7 @@ class File {
   /// Empty if there is no such file.
   static std::optional<File> open_if_present(const std::string& path);
 
+  int descriptor() const { return fd_; }
   const FileStamp& stamp() const { return stamp_; }
   std::uint64_t size() const { return static_cast<std::uint64_t>(stamp_.size); }
 
@@ -42,6 +43,8 @@ class File {
   std::size_t read_some(std::uint64_t offset, std::span<std::byte> out) const;
   /// Fills all of `out`.
   void read(std::uint64_t offset, std::span<std::byte> out) const;
+  /// Returns once that part of the file is in the kernel's page cache.
+  void warm(std::uint64_t offset, std::uint64_t size) const;
 
   void require_unchanged_since(const FileStamp& earlier) const;
 
@@ -62,11 +65,13 @@ class FileContent {
   FileContent(const File& file, std::int64_t offset, std::int64_t size);
 
   std::span<const std::byte> bytes() const { return {buffer_.get(), size_}; }
+  std::int64_t offset() const { return offset_; }
   const FileStamp& stamp() const { return stamp_; }
 
  private:
   std::unique_ptr<std::byte[]> buffer_;
   std::size_t size_ = 0;
+  std::int64_t offset_;
   FileStamp stamp_;
 };
 

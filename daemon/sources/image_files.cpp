@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "sources/image_source.hpp"
+#include "sources/encoded_images.hpp"
 #include "spec/fingerprint.hpp"
 
 namespace ringfeed::sources {
@@ -18,10 +18,10 @@ std::string common_directory(const std::vector<std::string>& paths) {
   return std::string(common.substr(0, common.rfind('/') + 1));
 }
 
-class ImageFiles : public ImageSource {
+class ImageFiles : public EncodedImages {
  public:
   ImageFiles(std::shared_ptr<const FileIndex> index, image::Pipeline pipeline)
-      : ImageSource(std::move(pipeline)),
+      : EncodedImages(std::move(pipeline)),
         index_(std::move(index)),
         directory_(common_directory(index_->listing.paths)) {
     spec::Fingerprint digest;
@@ -41,7 +41,8 @@ class ImageFiles : public ImageSource {
   }
 
  private:
-  Stored load(std::int64_t index) const override { return FileContent(path(index)); }
+  Location locate(std::int64_t index) const override { return {FileStamp::of(path(index))}; }
+  FileContent load(std::int64_t index) const override { return FileContent(path(index)); }
   const std::string& path(std::int64_t index) const { return index_->listing.paths[static_cast<std::size_t>(index)]; }
 
   std::shared_ptr<const FileIndex> index_;

@@ -21,7 +21,7 @@ class BareIndices : public Source {
 
   bool has_data() const override { return false; }
   std::string name_of(std::int64_t index) const override { return "row " + std::to_string(index); }
-  SampleType type_of(std::int64_t, spec::Random) const override { return {}; }
+  SampleType type_of(std::int64_t, spec::Random, cache::Want) const override { return {}; }
   void read(Requests, Reading&) const override {}
   bool is_unchanged(std::int64_t, const FileStamp&) const override { return true; }
 

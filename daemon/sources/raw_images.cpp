@@ -29,7 +29,16 @@ class InMemory : public ImageSource {
   bool is_unchanged(std::int64_t, const FileStamp&) const override { return true; }
 
  private:
-  Stored load(std::int64_t index) const override {
+  image::Plan plan_of(std::int64_t index, spec::Random random, cache::Want) const override {
+    return pipeline().plan(planes_of(index), random);
+  }
+
+  void read_one(Request request, Reading& reading) const override {
+    const auto plan = plan_of(request.index, reading.random(request.sample), {});
+    plan.render(planes_of(request.index), place(plan, request, reading));
+  }
+
+  image::Planes planes_of(std::int64_t index) const {
     image::Planes planes{
         images_.pixels.data(), static_cast<std::size_t>(images_.channels), {images_.height, images_.width}};
     planes.data += static_cast<std::size_t>(index) * planes.channels * planes.plane_size();

@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "cache/interest.hpp"
 #include "ringfeed/dtype.hpp"
 #include "sources/file.hpp"
 #include "spec/random.hpp"
@@ -44,21 +46,25 @@ class Reading {
   virtual ~Reading() = default;
 
   virtual spec::Random random(std::size_t sample) const = 0;
+  virtual cache::Want want(std::size_t sample) const = 0;
+  /// What `Source::fetch` has given for the sample, if anything.
+  virtual std::shared_ptr<const void> take_fetched(std::size_t sample) = 0;
+
+  /// The first sample's place, if all have this type and each field's places follow one another. Else none.
+  virtual Fields columns(const SampleType& type) = 0;
   /// Where a sample goes, now that its type is known. Throws if the batch cannot take it.
   virtual Fields place(std::size_t sample, const SampleType& type) = 0;
-  /// Says what a sample was read from, for `Source::is_unchanged`.
+  /// Says what a sample was read from, for `Source::is_unchanged`. Without it, that gets a stamp that is not settled.
   virtual void vouch(std::size_t sample, const FileStamp& stamp) = 0;
   virtual void fail(std::size_t sample, std::exception_ptr error) = 0;
 
-  /// Runs a part of a sample's reading. Returns false if it threw, which has then failed that sample alone.
+  /// Runs the reading of one sample, whose failure is its own alone.
   template <class Work>
-  bool attempt(std::size_t sample, Work work) {
+  void attempt(std::size_t sample, Work work) {
     try {
       work();
-      return true;
     } catch (const std::exception&) {
       fail(sample, std::current_exception());
-      return false;
     }
   }
 };

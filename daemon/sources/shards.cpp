@@ -5,16 +5,17 @@
 #include <algorithm>
 #include <mutex>
 
-#include "sources/image_source.hpp"
+#include "ringfeed/error.hpp"
+#include "sources/encoded_images.hpp"
 #include "spec/fingerprint.hpp"
 
 namespace ringfeed::sources {
 namespace {
 
-class ShardImages : public ImageSource {
+class ShardImages : public EncodedImages {
  public:
   ShardImages(std::shared_ptr<const ShardIndex> index, image::Pipeline pipeline)
-      : ImageSource(std::move(pipeline)), index_(std::move(index)), latest_(index_->shards.size()) {
+      : EncodedImages(std::move(pipeline)), index_(std::move(index)), latest_(index_->shards.size()) {
     spec::Fingerprint digest;
     for (std::size_t number = 0; const auto& shard : index_->shards) {
       starts_.push_back(std::ssize(labels_));
@@ -71,7 +72,17 @@ class ShardImages : public ImageSource {
     }
   }
 
-  Stored load(std::int64_t index) const override {
+  Location locate(std::int64_t index) const override {
+    const auto [number, sample] = find(index);
+    const Shard& first = *index_->shards[number];
+    const auto stamp = FileStamp::of(first.path);
+    const std::scoped_lock lock(latest_[number].mutex);
+    const Shard& shard = *latest_[number].shard;
+    if (shard.stamp != stamp || shard.fingerprint != first.fingerprint) return {};
+    return {stamp, shard.images[sample].offset};
+  }
+
+  FileContent load(std::int64_t index) const override {
     const auto [number, sample] = find(index);
     const Shard& first = *index_->shards[number];
     // Opened for each sample: there may be more shards than descriptors, and a path may come to name another file.

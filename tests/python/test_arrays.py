@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import shutil
 import time
@@ -215,3 +216,14 @@ def test_writes_through_a_memory_map_show_in_the_next_epoch(tmp_path):
     for value in range(1, 5):
         mapped[:] = value
         assert torch.cat([rows for (rows,) in loader]).unique().tolist() == [value]
+
+
+@pytest.mark.parametrize("size", [200, 128 + 64 * 1024 - 100], ids=["pages", "within the last page"])
+def test_a_file_that_is_cut_short_during_an_epoch_is_an_error_for_the_rows_that_are_gone(tmp_path, size):
+    values = noise((1024, 64), "uint8")
+    path = write_npy(tmp_path / "a.npy", values)
+    batches = iter(DataLoader(Arrays(path), 4))
+    assert_same(next(batches)[0], values[:4])
+    os.truncate(path, size)
+    with pytest.raises(DataError, match="cut short"):
+        list(batches)

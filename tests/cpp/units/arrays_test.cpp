@@ -64,7 +64,7 @@ std::vector<Files> stores() {
 
 /// The bytes of a sample, unless it is huge.
 std::string read_sample(const sources::Source& source, std::int64_t index) {
-  if (source.type_of(index, Collector().random(0))[0].bytes() > 1 << 16) return {};
+  if (source.type_of(index, Collector().random(0), {})[0].bytes() > 1 << 16) return {};
   sources::Claims claims;
   source.claim({&index, 1}, claims);
   return Collector::read(source, {index}).at(0);

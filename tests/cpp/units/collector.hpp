@@ -18,6 +18,7 @@ class Collector : public sources::Reading {
   std::vector<std::string> collect(const sources::Source& source, const std::vector<std::int64_t>& indices) {
     std::vector<sources::Request> requests;
     for (const auto index : indices) requests.push_back({index, requests.size()});
+    indices_ = indices;
     samples_.assign(indices.size(), {});
     errors_.clear();
     source.read(requests, *this);
@@ -26,6 +27,10 @@ class Collector : public sources::Reading {
   }
 
   spec::Random random(std::size_t sample) const override { return {seed, 0, spec::Purpose::augmentation, sample}; }
+
+  cache::Want want(std::size_t sample) const override { return {interest, indices_[sample]}; }
+  std::shared_ptr<const void> take_fetched(std::size_t) override { return nullptr; }
+  sources::Fields columns(const sources::SampleType&) override { return {}; }
 
   sources::Fields place(std::size_t sample, const sources::SampleType& type) override {
     std::size_t bytes = 0;
@@ -43,8 +48,10 @@ class Collector : public sources::Reading {
   void fail(std::size_t sample, std::exception_ptr error) override { errors_[sample] = error; }
 
   std::uint64_t seed = 0;
+  cache::Interest* interest = nullptr;
 
  private:
+  std::vector<std::int64_t> indices_;
   std::vector<std::string> samples_;
   std::map<std::size_t, std::exception_ptr> errors_;
 };
