@@ -1,5 +1,7 @@
 #include "cache/cache.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <limits>
 #include <tuple>
@@ -44,7 +46,9 @@ std::optional<Cache::Victims> Cache::find_victims(std::size_t bytes, double limi
 
 bool Cache::evict(const std::optional<Victims>& victims) {
   if (!victims) return false;
-  for (const auto& [kind, place] : *victims) shelf(kind).erase(place);
+  for (const auto& [kind, place] : *victims) evicted_ += shelf(kind).erase(place);
+  // malloc keeps freed memory for the thread that allocated it, which may not be the one that needs it next.
+  if (evicted_ > std::max<std::size_t>(budget_ / 16, 4 << 20) && evicted_.exchange(0) > 0) ::malloc_trim(0);
   return true;
 }
 

@@ -62,6 +62,7 @@ class Cache {
 
   const std::size_t budget_;
   std::atomic<std::size_t> bytes_ = 0;
+  std::atomic<std::size_t> evicted_ = 0;  // Since free memory was last given back to the system.
   std::array<Shelf, 2> shelves_{Shelf(bytes_), Shelf(bytes_)};
 
   std::mutex mutex_;

@@ -59,12 +59,13 @@ void Shelf::put(Entry entry) {
   stripe.empty = false;
 }
 
-void Shelf::erase(const Place& place) {
+std::size_t Shelf::erase(const Place& place) {
   auto& stripe = stripe_of(place);
   Entry removed;
   const std::scoped_lock lock(stripe.mutex);
   if (const auto found = stripe.positions.find(place); found != stripe.positions.end())
     removed = remove(stripe, found->second);
+  return removed.bytes;
 }
 
 void Shelf::sample(std::size_t count, const std::function<void(const Entry&)>& visit) {

@@ -47,7 +47,8 @@ class Shelf {
   std::shared_ptr<const void> find(const Key& key, const std::shared_ptr<Demand>& demand, std::int64_t index);
   /// The entry's bytes must be in the total already.
   void put(Entry entry);
-  void erase(const Place& place);
+  /// Returns the bytes that this has freed.
+  std::size_t erase(const Place& place);
 
   /// Shows `visit` that many entries from a random spot on, or all if there are no more, under their lock.
   void sample(std::size_t count, const std::function<void(const Entry&)>& visit);

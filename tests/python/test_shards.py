@@ -178,7 +178,7 @@ def test_webdatasets_own_sample_matches_tarfile_and_pillow(test_data):
         keys = [name.removesuffix(".cls") for name in tar.getnames() if name.endswith(".cls")]
         assert len(keys) == 90
         assert labels.tolist() == [int(tar.extractfile(f"{key}.cls").read()) for key in keys]
-        pictures = [Image.open(tar.extractfile(f"{key}.png")).convert("RGB") for key in keys]
+        pictures = [Image.open(io.BytesIO(tar.extractfile(f"{key}.png").read())).convert("RGB") for key in keys]
     assert torch.equal(images, torch.stack([v2.functional.pil_to_tensor(one) for one in pictures]))
     with pytest.raises(ringfeed.DataError, match="gzip -dc"):
         ringfeed.Shards(path.with_suffix(".tgz"))
