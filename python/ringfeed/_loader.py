@@ -1,6 +1,7 @@
 """The DataLoader."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -8,8 +9,10 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import Dataset, IterableDataset, SequentialSampler
 
+from ringfeed import _accelerate
 from ringfeed._arguments import Numbers, integer
 from ringfeed._batches import Batches, peek
+from ringfeed._callers import is_fabric_iterating
 from ringfeed._client import Client, Settings
 from ringfeed._crew import Staffing
 from ringfeed._delivery import Delivery
@@ -17,9 +20,13 @@ from ringfeed._division import Work
 from ringfeed._errors import ArgumentError, UnsupportedError
 from ringfeed._order import Order
 from ringfeed._rank_sampler import RankBatchSampler, RankSampler
+from ringfeed._rebuilding import note_indices, rebuild
 from ringfeed._samplers import Bucketed
+from ringfeed._transformers import notice_trainer
 
 T_co = TypeVar("T_co", covariant=True)
+
+_CLIENTS_METHODS = ("set_epoch", "set_weights", "update_weights", "sync", "state_dict", "load_state_dict")
 
 
 class DataLoader(torch.utils.data.DataLoader[T_co]):
@@ -37,11 +44,14 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         seed: By default drawn from `generator` or torch's global one, and rank 0's when distributed.
         return_indices: Yield `(batch, indices)`.
         even: Pad the last step so that all ranks get equally many batches. False gives each sample exactly once.
-        device: Deliver batches on this device.
+        device: Deliver batches on this device. For a GPU they are copied ahead, on a side stream.
         on_error: "skip" puts another sample in a bad one's place, and counts it in `stats()`.
         cache: False keeps nothing decoded of this dataset beyond the batches in flight.
         native: True makes it an error unless the daemon decodes this dataset. False runs it in Python.
     """
+
+    _is_prepared = False  # By Accelerate.
+    _notes_indices = False  # For Lightning's predictions.
 
     def __init__(
         self,
@@ -76,6 +86,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         cache: bool = True,
         native: bool | None = None,
     ) -> None:
+        if rebuild(self, batch_sampler):
+            return
         if isinstance(dataset, IterableDataset):
             raise UnsupportedError(
                 f"{type(dataset).__name__} is an IterableDataset, whose samples cannot be chosen by index. ringfeed "
@@ -106,16 +118,19 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         if self.batch_sampler is None and isinstance(sampler, Bucketed):
             raise ArgumentError("Bucketed makes batches, so batch_size cannot be None.")
         self.on_error = on_error
+        self.even = even
+        self.return_indices = return_indices
+        # Lightning finds the constructor's arguments among the attributes.
+        vars(self).update(rank=rank, world_size=world_size, job=job, name=name, seed=seed, device=device, native=native)
 
         order = Order(
             self.sampler if batch_sampler is None else batch_sampler, batch_sampler is not None, dataset, distributed
         )
-        self.distributed = order.dealt
         self.cache = cache
         settings = Settings(
             batch_size=1 if batch_size is None else integer("batch_size", batch_size),
             drop_last=drop_last,
-            distributed=self.distributed,
+            distributed=order.dealt,
             rank=None if rank is None else integer("rank", rank, bits=32),
             world_size=None if world_size is None else integer("world_size", world_size, bits=32),
             job="" if job is None else str(job),
@@ -127,18 +142,48 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         )
         self._client = Client(dataset, order, settings, self._work(), on_error, native)
         self._deliver = Delivery.choose(return_indices, self.batch_sampler is not None, pin_memory, device)
+        self._expose()
+
+    def _expose(self) -> None:
+        """Sets the attributes that stand for the client."""
+        client, order = self._client, self._client.order
+        self.distributed = order.dealt
+        # Fabric's wrapper takes over a loader's attributes, but not its class's methods.
+        kept = [name for name in _CLIENTS_METHODS if getattr(type(self), name) is getattr(DataLoader, name)]
+        vars(self).update({name: getattr(client, name) for name in kept})
         if self.distributed:
             shuffled = not isinstance(order.sampler, SequentialSampler)
-            dealt = RankSampler(self._client, dataset, order.sampler, shuffled, drop_last)
+            dealt = RankSampler(client, self.dataset, order.sampler, shuffled, self.drop_last)
             # torch forbids assigning these two once its constructor has run.
-            batches = None if self.batch_sampler is None else RankBatchSampler(dealt, self.batch_size)
+            batches = None if self.batch_sampler is None else RankBatchSampler(dealt, self.batch_size, self.drop_last)
             vars(self).update(sampler=dealt, batch_sampler=batches)
 
-    def __iter__(self) -> Batches:  # type: ignore[override]
-        return Batches(self._told(), self._deliver)
+    def _deal(self, even: bool | None = None) -> None:
+        """Makes this a distributed loader, for a framework that wants it sharded."""
+        self.even = self.even if even is None else even
+        self._told().reshape(self._client.order.anew(dealt=True), even=bool(self.even))
+        self._expose()
+
+    @property
+    def _is_accelerate_prepared(self) -> bool:
+        _accelerate.prepare_if_asked(self)
+        return self._is_prepared
+
+    @_is_accelerate_prepared.setter
+    def _is_accelerate_prepared(self, prepared: bool) -> None:
+        self._is_prepared = prepared
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        if is_fabric_iterating():
+            self._client.order.set_epoch(self.epoch)
+        if self._notes_indices:
+            return note_indices(self, Batches(self._told(), replace(self._deliver, return_indices=True)))
+        batches = Batches(self._told(), self._deliver)
+        return _accelerate.track(self, batches) if self._is_prepared else batches
 
     def _told(self) -> Client:
         self._client.work = self._work()
+        self._client.placed()
         return self._client
 
     def _work(self) -> Work:
@@ -155,6 +200,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         return Work(self.collate_fn, self.batch_sampler is not None, self.on_error == "skip", staffing)
 
     def __len__(self) -> int:
+        notice_trainer(self)
         return self._client.sized().size()
 
     def peek(self) -> Any:
@@ -199,7 +245,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
     def state_dict(self) -> dict[str, Any]:
         """Where the latest epoch is, with the weights. Any rank's state serves all, unless weights are `per_rank`.
 
-        With several ranks, call `sync()` first if weights have been reported since the last merge.
+        With several ranks, call `sync()` first if weights have been reported since the last merge. A framework's
+        checkpoint, made on all ranks, needs no such call.
         """
         return self._client.state_dict()
 

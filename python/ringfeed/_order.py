@@ -20,11 +20,17 @@ class Order:
 
     def __init__(self, sampler: Iterable[Any], whole_batches: bool, dataset: Any, distributed: bool | None) -> None:
         self.sampler: Any = sampler
+        self._whole_batches = whole_batches
+        self._dataset = dataset
+        self._distributed = distributed
         self.dealt = isinstance(sampler, NativeSampler) if distributed is None else bool(distributed)
         self.needs_labels = isinstance(sampler, Balanced) and sampler._labels is None
         self.weights = sampler.weights if isinstance(sampler, Weighted) else None
-        if self.dealt:
-            _refuse_sharded(sampler)
+        if self.dealt and (sharded := _sharding_part(sampler)) is not None:
+            raise ArgumentError(
+                f"{type(sharded).__name__} already gives each rank its part, and distributed=True would split that "
+                "again. Leave out one of the two."
+            )
         if whole_batches and isinstance(sampler, NativeSampler) and not isinstance(sampler, Bucketed):
             raise ArgumentError(f"{type(sampler).__name__} is no batch sampler. Pass it as sampler, with a batch_size.")
 
@@ -36,6 +42,18 @@ class Order:
         if self.description is None:
             self._supply = Supply(sampler, whole_batches, dataset, self.dealt)
             self.description = weakref.proxy(self._supply)
+
+    def anew(self, dealt: bool) -> "Order":
+        return Order(self.sampler, self._whole_batches, self._dataset, dealt)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        counts_epochs = self._supply is not None and self._supply._counts_epochs
+        return self.sampler, self._whole_batches, self._dataset, self._distributed, counts_epochs
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Order.__init__(self, *state[:-1])
+        if self._supply is not None:
+            self._supply._counts_epochs = state[-1]
 
     def _describe_natively(self, dataset: Any) -> object:
         sampler = self.sampler
@@ -51,6 +69,24 @@ class Order:
     @property
     def is_native(self) -> bool:
         return self._supply is None
+
+    @property
+    def is_weighted(self) -> bool:
+        return isinstance(self.sampler, Weighted) or type(self.sampler) is WeightedRandomSampler
+
+    @property
+    def is_sharded(self) -> bool:
+        """Whether the sampler gives each rank its part by itself."""
+        return _sharding_part(self.sampler) is not None
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether one rank's state holds all that the others need."""
+        return self.dealt and not (isinstance(self.sampler, Weighted) and self.sampler.per_rank)
+
+    @property
+    def is_undealt_by_choice(self) -> bool:
+        return self._distributed is not None and not self.dealt
 
     def allow_keys(self, allowed: bool) -> None:
         if self._supply is not None:
@@ -100,10 +136,8 @@ class Order:
             self._last_weights = reals("weights", self.sampler.weights).copy() if has_weights else None
 
 
-def _refuse_sharded(sampler: object) -> None:
+def _sharding_part(sampler: object) -> object:
     for one in (sampler, getattr(sampler, "sampler", None)):
         if isinstance(one, DistributedSampler) or (hasattr(one, "num_replicas") and hasattr(one, "rank")):
-            raise ArgumentError(
-                f"{type(one).__name__} already gives each rank its part, and distributed=True would split that again. "
-                "Leave out one of the two."
-            )
+            return one
+    return None

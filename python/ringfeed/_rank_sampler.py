@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from torch.utils.data import DistributedSampler, Sampler
 
 from ringfeed._arguments import Numbers
+from ringfeed._callers import is_fabric_iterating, is_torch_iterating
 from ringfeed._client import Client
+from ringfeed._errors import UnsupportedError
 
 
 class RankSampler(DistributedSampler[int]):
@@ -52,10 +54,21 @@ class RankSampler(DistributedSampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         """This rank's indices in the coming epoch, as far as it alone can tell. Advances nothing."""
-        return chain.from_iterable(self._client.ready().peek_order())
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> list[list[int]]:
+        if is_torch_iterating():
+            raise UnsupportedError(
+                "One of torch's loaders is reading the sampler of a ringfeed.DataLoader, and would run without its "
+                "epochs, shared seed and weights. Iterate the ringfeed loader itself. To resume, use "
+                "ringfeed.hf.skip_first_batches in place of Accelerate's, or ringfeed.hf.Trainer in place of "
+                "transformers'. To prepare it, use Accelerator.prepare."
+            )
+        return self._client.ready().peek_order()
 
     def set_epoch(self, epoch: int) -> None:
-        self._client.set_epoch(epoch)
+        if epoch != self._client.ignored_epoch and not is_fabric_iterating():
+            self._client.set_epoch(epoch)
 
     def set_weights(self, weights: Numbers) -> None:
         self._client.set_weights(weights)
@@ -70,13 +83,14 @@ class RankSampler(DistributedSampler[int]):
 class RankBatchSampler(Sampler[list[int]]):
     """This rank's batches, likewise."""
 
-    def __init__(self, sampler: RankSampler, batch_size: int | None) -> None:
+    def __init__(self, sampler: RankSampler, batch_size: int | None, drop_last: bool) -> None:
+        # Lightning calls this as it would BatchSampler's constructor.
         self.sampler = sampler
         self.batch_size = batch_size
-        self.drop_last = sampler.drop_last
+        self.drop_last = drop_last
 
     def __len__(self) -> int:
         return self.sampler._client.sized().size()
 
     def __iter__(self) -> Iterator[list[int]]:
-        return iter(self.sampler._client.ready().peek_order())
+        return iter(self.sampler._batches())

@@ -17,3 +17,13 @@ def from_checkpoint(state: Any) -> Any:
     if isinstance(state, Mapping):
         return {key: from_checkpoint(value) for key, value in state.items()}
     return state.numpy(force=True).tobytes() if isinstance(state, torch.Tensor) else state
+
+
+def is_ours(state: object) -> bool:
+    return isinstance(state, Mapping) and {"sampler_epoch", "epoch_weights"} <= state.keys()
+
+
+def from_the_start(state: Mapping[str, Any]) -> dict[str, Any]:
+    """The same seed, epoch and weights, with none of the epoch's batches delivered."""
+    ranks = {"ranks": list(map(from_the_start, state["ranks"]))} if "ranks" in state else {}
+    return {**state, "step": 0, "epoch_weights": None, "order": None, **ranks}
