@@ -29,6 +29,7 @@ IMAGE_WORKLOADS: dict[str, Callable[[Session], Any]] = {
     "progressive": lambda session: uncached(session, "Progressive JPEGs", "progressive", "train", 8, batch_size=16),
     "large": lambda session: uncached(session, "12-megapixel JPEGs", "large", "train", batches=4, batch_size=2),
     "scaling": scaling.run,
+    "gpu": lambda session: importlib.import_module("gpu").run(session),
 }
 # Imported when they are asked for, since they need packages that the image workloads do not.
 OTHER_WORKLOADS: dict[str, Callable[[argparse.Namespace], Any]] = {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/from_blob.h>
 
@@ -47,13 +48,15 @@ inline at::ScalarType to_scalar_type(DType dtype) {
 }
 
 /// A tensor over the field's own memory, which stays valid while the tensor or any view of it lives.
+/// A field that `needs_pinning` is copied to torch's pinned memory instead, if torch has a GPU.
 inline at::Tensor as_tensor(const Field& field) {
-  return at::from_blob(
+  auto tensor = at::from_blob(
       field.data.get(), field.shape, [owner = field.data](void*) mutable { owner.reset(); },
       at::TensorOptions(to_scalar_type(field.dtype)));
+  return field.needs_pinning && at::hasCUDA() ? tensor.pin_memory() : tensor;
 }
 
-/// Reports one value per sample of `batch`, such as its loss. A GPU tensor is copied to the host first.
+/// Reports one value per sample of `batch`, such as its loss. For a GPU tensor it waits, unlike `OnDevice`'s.
 inline void update_weights(Loader& loader, const Batch& batch, const at::Tensor& values) {
   const auto host = values.detach().to(at::kCPU, at::kDouble).contiguous();
   loader.update_weights(batch.indices, std::span(host.const_data_ptr<double>(), host.numel()));

@@ -1,6 +1,7 @@
 """pin_memory and device, as far as they go without a GPU. With one, the batches that go ahead go to it."""
 
 import itertools
+import subprocess
 import warnings
 
 import pytest
@@ -140,3 +141,7 @@ def test_an_interrupt_while_going_ahead_loses_no_batch(make, ahead, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         next(batches)
     assert seen + label_batches(batches) == [[index, index + 1] for index in range(0, 20, 2)]
+
+
+def test_the_libtorch_adapter_on_the_cpu(build):
+    subprocess.run([build / "bin/libtorch_tests", "cpu"], check=True)
