@@ -4,7 +4,7 @@
 
 namespace ringfeed::python {
 
-/// Binds what the trainer and its worker processes need to share a ring.
+/// Binds what the trainer and its worker processes need to share a ring, and to seed samples.
 void bind_local_rings(nanobind::module_& module);
 
 }  // namespace ringfeed::python

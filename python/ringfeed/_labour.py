@@ -11,7 +11,6 @@ from ringfeed._crew import Answer, Crew, Staffing
 from ringfeed._making import Job, Made, Maker, Recipe, Substitute
 from ringfeed._parcels import Bytes, Space
 from ringfeed._pinning import is_capturing
-from ringfeed._seeding import Borrowed
 from ringfeed._slots import Slots
 from ringfeed._upload import release_abandoned
 
@@ -21,7 +20,6 @@ class InTrainer:
 
     def __init__(self, recipe: Recipe, slots: Slots, thread: int) -> None:
         self._thread = thread
-        self._generators = Borrowed()
         self._maker = Maker(recipe, in_worker=False)
         self._slots = slots
         self._room: tuple[Space, _core.Slot] | None = None
@@ -38,7 +36,7 @@ class InTrainer:
             # A thread that works ahead of the trainer must not touch the generators that the trainer draws from.
             if threading.get_ident() != self._thread:
                 return self._maker.make(job, substitute, self._allocate, seeded=False), False
-            with self._generators:
+            with self._maker.generators:
                 return self._maker.make(job, substitute, self._allocate), False
         except Exception as error:
             return error, False

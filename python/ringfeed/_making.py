@@ -13,7 +13,7 @@ from ringfeed._collating import Allocate, Collating
 from ringfeed._failures import annotate
 from ringfeed._finishing import unstack
 from ringfeed._parts import Indices, Part
-from ringfeed._seeding import seed_all, seed_first
+from ringfeed._seeding import Generators
 
 _MAX_SUBSTITUTES = 100
 
@@ -65,6 +65,7 @@ def name_samples(keys: list[Any]) -> str:
 
 class Maker:
     def __init__(self, recipe: Recipe, in_worker: bool) -> None:
+        self.generators = Generators()
         self._recipe = recipe
         self._at_once = recipe.part is None and recipe.batched and _reads_batches(recipe.dataset)
         self._collating = Collating(in_worker, recipe.stacks_pil_images)
@@ -102,15 +103,11 @@ class Maker:
     ) -> list[Any]:
         read, items = self._reader(job, keys)
         samples: list[Any] = []
-        find_used: Callable[[], Callable[[int], None] | None] | None = None
-        reseed: Callable[[int], None] | None = None
-        if seeded and len(items) > 1:
-            find_used = seed_first(job.seed)
-        elif seeded:
-            seed_all(job.seed)
+        reseeds = seeded
         for item in items:
-            if reseed is not None:
-                reseed(job.seed + len(samples))
+            # Seeding takes longer than many a sample, so it ends if the first has drawn nothing.
+            if reseeds and (reseeds := len(samples) != 1 or self.generators.were_used()):
+                self.generators.seed(job.seed + len(samples))
             try:
                 samples.append(read(item))
             except Exception as error:
@@ -119,9 +116,6 @@ class Maker:
                     raise annotate(error, f"While loading the sample with index {keys[place]!r}.")  # noqa: B904
                 sample, substitutes[place] = self._replace(job, place, substitute, seeded)
                 samples.append(sample)
-            if find_used is not None:
-                reseed = find_used()
-                find_used = None
         return samples
 
     def _replace(self, job: Job, place: int, substitute: Substitute, seeded: bool) -> tuple[Any, Any]:
@@ -132,7 +126,7 @@ class Maker:
             keys = other.sample_keys()
             read, items = self._reader(other, keys)
             if seeded:
-                seed_all(job.seed + place + attempt * 0x9E3779B1)
+                self.generators.seed(job.seed + place + attempt * 0x9E3779B1)
             try:
                 return read(items[0]), keys[0]
             except Exception as error:
@@ -145,7 +139,7 @@ class Maker:
     ) -> Any:
         while True:
             if seeded:
-                seed_all(job.seed)
+                self.generators.seed(job.seed)
             try:
                 return self._recipe.dataset.__getitems__([substitutes.get(*pair) for pair in enumerate(keys)])
             except Exception as error:

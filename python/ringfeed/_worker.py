@@ -15,7 +15,7 @@ from ringfeed._failures import Failure, annotate
 from ringfeed._making import Job, Maker, Recipe, name_samples
 from ringfeed._parcels import Parcel, Space
 from ringfeed._post import Kind, Note
-from ringfeed._seeding import seed_all
+from ringfeed._seeding import Generators
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def serve(line: socket.socket, role: Role, recipe: Recipe) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.freeze()  # A collection would write to every page that is shared with the trainer.
     torch.set_num_threads(1)
-    seed_all(role.seed)
+    Generators().seed(role.seed)
     torch_worker._worker_info = torch_worker.WorkerInfo(
         id=role.number, num_workers=role.workers, seed=role.seed, dataset=recipe.dataset
     )
