@@ -1,15 +1,22 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(ringfeed VERSION 0.1.0 LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "ringfeed needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+    "Name another compiler in CXX.")
+endif()
 
 option(RINGFEED_PYTHON "Build the Python module" OFF)
 option(RINGFEED_TESTS "Build the C++ tests and benchmarks" OFF)
 option(RINGFEED_EXAMPLES "Build the LibTorch example" OFF)
+option(RINGFEED_FUZZ "Build the fuzzers, which need Clang" OFF)
 set(RINGFEED_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -32,7 +39,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 add_library(ringfeed_headers INTERFACE)
-target_compile_features(ringfeed_headers INTERFACE cxx_std_20)
+target_compile_features(ringfeed_headers INTERFACE cxx_std_23)
 target_include_directories(ringfeed_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
@@ -48,6 +55,9 @@ endif()
 
 if(RINGFEED_EXAMPLES)
   add_subdirectory(examples)
+endif()
+if(RINGFEED_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 if(RINGFEED_TESTS)
   enable_testing()

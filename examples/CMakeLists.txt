@@ -1,6 +1,6 @@
 # On its own:  cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=WHERE_RINGFEED_IS_INSTALLED
 # LibTorch comes from the torch package of the Python on the PATH, unless TORCH_ROOT names another.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(ringfeed_examples LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -41,7 +41,7 @@ void PieceReader::read_ahead() {
   for (auto wanted = piece_indices_; !exhausted_ && wanted > 0; wanted = 2 * units_per_step_ - units()) {
     const auto before = std::ssize(indices_);
     for (const auto& batch : read_(wanted).batches) {
-      indices_.insert(indices_.end(), batch.begin(), batch.end());
+      indices_.append_range(batch);
       if (whole_batches_) batch_sizes_.push_back(std::ssize(batch));
     }
     exhausted_ = std::ssize(indices_) - before < wanted;

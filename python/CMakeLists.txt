@@ -6,8 +6,9 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE ringfeed::client)
-# torch brings its own copies of some libraries, which must not meet ours.
-target_link_options(_core PRIVATE -Wl,--exclude-libs,ALL)
+# torch brings its own copies of some libraries, which must not meet ours. The C++ library that it has loaded by then
+# may be older than the compiler's.
+target_link_options(_core PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
 
 # The package starts the daemon that lies beside it, whatever is on the PATH.
 install(TARGETS _core ringfeed DESTINATION ringfeed COMPONENT python EXCLUDE_FROM_ALL)

@@ -9,6 +9,7 @@
 #include <boost/describe.hpp>
 #include <boost/mp11.hpp>
 #include <concepts>
+#include <cstdint>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>

@@ -22,7 +22,7 @@ void require(bool holds, fmt::format_string<Args...> otherwise, Args&&... args) 
 template <class T>
 concept HasPaths = requires(T dataset) { dataset.paths; };
 
-bool is_path(const std::string& text) { return !text.empty() && text.find('\0') == std::string::npos; }
+bool is_path(const std::string& text) { return !text.empty() && !text.contains('\0'); }
 
 void check(const ImageFolder& folder) {
   require(is_path(folder.root), "ImageFolder: root must be a path.");
@@ -62,7 +62,7 @@ void check(const RawImages& images) {
 std::string escaped(const std::string& path) {
   std::string pattern;
   for (const char letter : path) {
-    if (std::string_view("\\*?[]{}").find(letter) != std::string_view::npos) pattern += '\\';
+    if (std::string_view("\\*?[]{}").contains(letter)) pattern += '\\';
     pattern += letter;
   }
   return pattern;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -62,7 +63,7 @@ class ScanBits {
 inline std::uint64_t peek_bits(const std::uint8_t* data, std::uint32_t bit) {
   std::uint64_t word = 0;
   std::memcpy(&word, data + bit / 8, sizeof word);
-  return (std::endian::native == std::endian::big ? word : __builtin_bswap64(word)) << bit % 8;
+  return (std::endian::native == std::endian::big ? word : std::byteswap(word)) << bit % 8;
 }
 
 }  // namespace ringfeed::image

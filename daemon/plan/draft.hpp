@@ -30,7 +30,7 @@ struct Draft {
 class DraftWriter {
  public:
   void add(std::uint32_t index) { indices_.push_back(index); }
-  void add(std::span<const std::uint32_t> indices) { indices_.insert(indices_.end(), indices.begin(), indices.end()); }
+  void add(std::span<const std::uint32_t> indices) { indices_.append_range(indices); }
   void cut_here() { ends_.push_back(std::ssize(indices_)); }
 
   Draft finish(Draft::Cut cut) && {

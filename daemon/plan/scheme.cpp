@@ -34,7 +34,7 @@ Drafter listed(Lists lists, Draft::Cut cut, std::int64_t samples) {
   std::vector<std::int64_t> ends;
   for (const auto& list : lists) {
     spec::check_indices("sampler", list, samples);
-    indices->insert(indices->end(), list.begin(), list.end());
+    indices->append_range(list);
     ends.push_back(std::ssize(*indices));
   }
   return [=](Dice, Weights, const spec::Batching&) { return Draft{listed_order(indices), cut, ends}; };

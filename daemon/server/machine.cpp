@@ -19,7 +19,7 @@ std::vector<fs::path> cgroups(const std::string& controller) {
   std::vector<fs::path> directories;
   std::ifstream file("/proc/self/cgroup");
   for (std::string id, names, path; getline(file, id, ':') && getline(file, names, ':') && getline(file, path);) {
-    if (!names.empty() && (',' + names + ',').find(',' + controller + ',') == std::string::npos) continue;
+    if (!names.empty() && !(',' + names + ',').contains(',' + controller + ',')) continue;
     auto directory = directories.emplace_back(fs::path("/sys/fs/cgroup") / names);
     for (const auto& part : fs::path(path).relative_path()) directories.push_back(directory /= part);
   }

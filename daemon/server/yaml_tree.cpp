@@ -47,7 +47,7 @@ std::string read_text(const std::filesystem::path& file) {
   for (char letter = 0; stream.get(letter);) text += letter;
   if (!stream.eof()) throw ArgumentError(fmt::format("{}: {}", file.string(), std::generic_category().message(errno)));
   // YAML lets lines end in a carriage return alone, but yaml-cpp would take such a file for one long comment.
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   return text;
 }
 

@@ -84,12 +84,12 @@ constexpr Converter converter_at() {
   }
 }
 
-template <class Word, class Swap>
-void swap_words(std::span<std::byte> bytes, Swap swap) {
+template <class Word>
+void swap_words(std::span<std::byte> bytes) {
   for (std::size_t at = 0; at < bytes.size(); at += sizeof(Word)) {
     Word word;
     std::memcpy(&word, &bytes[at], sizeof word);
-    word = swap(word);
+    word = std::byteswap(word);
     std::memcpy(&bytes[at], &word, sizeof word);
   }
 }
@@ -121,9 +121,9 @@ void make_native(DType dtype, bool big_endian, std::span<std::byte> elements) {
   }
   if (big_endian == (std::endian::native == std::endian::big)) return;
   const auto word = size_of(dtype) / (kind_of(dtype) == 'c' ? 2 : 1);
-  if (word == 2) swap_words<std::uint16_t>(elements, [](auto value) { return __builtin_bswap16(value); });
-  if (word == 4) swap_words<std::uint32_t>(elements, [](auto value) { return __builtin_bswap32(value); });
-  if (word == 8) swap_words<std::uint64_t>(elements, [](auto value) { return __builtin_bswap64(value); });
+  if (word == 2) swap_words<std::uint16_t>(elements);
+  if (word == 4) swap_words<std::uint32_t>(elements);
+  if (word == 8) swap_words<std::uint64_t>(elements);
 }
 
 Converter converter(DType from, DType to) {

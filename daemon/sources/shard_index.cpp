@@ -51,7 +51,7 @@ Paths choices_of(std::string_view text) {
     }
     return choices;
   }
-  if (text.find(',') == npos || find_unescaped(text, '{') != npos) {
+  if (!text.contains(',') || find_unescaped(text, '{') != npos) {
     throw ArgumentError(
         fmt::format("Shards: \"{{{}}}\" is neither a rising range of at most {} numbers, such as {{000..012}}, nor a "
                     "list, such as {{a,b}}. Put a backslash before a brace that is part of a name.",

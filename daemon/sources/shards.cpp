@@ -19,7 +19,7 @@ class ShardImages : public EncodedImages {
     spec::Fingerprint digest;
     for (std::size_t number = 0; const auto& shard : index_->shards) {
       starts_.push_back(std::ssize(labels_));
-      labels_.insert(labels_.end(), shard->labels.begin(), shard->labels.end());
+      labels_.append_range(shard->labels);
       digest.add(shard->fingerprint);
       latest_[number++].shard = shard;
     }

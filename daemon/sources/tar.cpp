@@ -138,7 +138,7 @@ void for_each_member(const File& tar, const std::function<void(const TarMember&)
 
     const char type = header[156];
     if (type == 'S') refuse_sparse();
-    const bool is_extension = "LKxg"sv.find(type) != std::string_view::npos;
+    const bool is_extension = "LKxg"sv.contains(type);
     const auto own = is_extension ? Overrides() : std::exchange(next, {});
     // Links, devices, directories and pipes have no data, whatever size they state.
     const auto size = type >= '1' && type <= '6' ? 0

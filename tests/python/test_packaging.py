@@ -13,7 +13,7 @@ from samples import write_image
 ROOT = Path(__file__).parents[2]
 
 PROJECT = """
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(outside LANGUAGES CXX)
 find_package(ringfeed REQUIRED)
 add_executable(outside main.cpp)

@@ -40,7 +40,7 @@ TEST_F(Ragged, SamplesOfMixedSizesArriveWholeAndALargeOneGrowsTheRingOnce) {
     Indices seen;
     for (const auto& batch : loader) {
       EXPECT_EQ(unpack(batch), up_to(std::ssize(batch.indices)));
-      seen.insert(seen.end(), batch.indices.begin(), batch.indices.end());
+      seen.append_range(batch.indices);
     }
     EXPECT_EQ(seen, up_to(size));
     EXPECT_EQ(daemon_.status().loaders.at(0).ring_id, 2);

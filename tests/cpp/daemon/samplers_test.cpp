@@ -93,7 +93,7 @@ class MemoryStore : public Store {
   /// Of the keys that hold `part`.
   std::int64_t count(std::string_view part) {
     const std::scoped_lock lock(mutex_);
-    return std::ranges::count_if(values_, [&](const auto& item) { return item.first.find(part) != std::string::npos; });
+    return std::ranges::count_if(values_, [&](const auto& item) { return item.first.contains(part); });
   }
 
  private:
@@ -137,7 +137,7 @@ TEST_F(Nodes, TwoDaemonsGiveTheBytesOfOneAndTheStoreStaysSmall) {
       if (epoch == 5 && loader.rank() >= 2) loader.set_weights(only({1, 2, 3, 4}));
       for (const auto& batch : loader) {
         const auto pixels = batch[0].as<std::uint8_t>();
-        seen.insert(seen.end(), pixels.begin(), pixels.end());
+        seen.append_range(pixels);
         loader.update_weights(batch.indices,
                               std::vector<double>(pixels.begin(), pixels.begin() + std::ssize(batch.indices)));
       }

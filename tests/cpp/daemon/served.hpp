@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdint>
 #include <utility>
 
 #include "../image/samples.hpp"
@@ -78,13 +79,13 @@ inline Batches rest_of(Epoch epoch) {
 
 inline Indices indices_of(const Batches& batches) {
   Indices indices;
-  for (const auto& batch : batches) indices.insert(indices.end(), batch.indices.begin(), batch.indices.end());
+  for (const auto& batch : batches) indices.append_range(batch.indices);
   return indices;
 }
 
 inline Indices coming_indices(Loader& loader) {
   Indices indices;
-  for (const auto& batch : loader.peek_order().batches) indices.insert(indices.end(), batch.begin(), batch.end());
+  for (const auto& batch : loader.peek_order().batches) indices.append_range(batch);
   return indices;
 }
 

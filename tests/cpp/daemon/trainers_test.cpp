@@ -97,7 +97,7 @@ TEST(RowCopies, EqualAPlainLoopWithAndWithoutTheHelper) {
     for (auto& row : rows) {
       row = static_cast<std::int64_t>(random() % (table.size() / row_bytes));
       const auto bytes = std::span(table).subspan(row * row_bytes, row_bytes);
-      expected.insert(expected.end(), bytes.begin(), bytes.end());
+      expected.append_range(bytes);
     }
     std::vector<std::byte> copied(expected.size());
     copier.copy(std::array{client::RowCopy{table, row_bytes, copied.data()}}, rows);

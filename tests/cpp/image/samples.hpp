@@ -3,6 +3,7 @@
 #include <spng.h>
 #include <webp/encode.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <string>

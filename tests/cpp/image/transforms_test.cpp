@@ -58,7 +58,7 @@ std::vector<std::uint8_t> assorted_results(int count) {
     for (const Steps& steps : {Steps{any_step(random), any_step(random), any_step(random)},
                                Steps{backend, any_effect(random), any_step(random), any_effect(random)}}) {
       const auto result = load(file, steps, trial);
-      results.insert(results.end(), result.begin(), result.end());
+      results.append_range(result);
     }
   }
   return results;

@@ -28,7 +28,7 @@ testing::AssertionResult fails_with(std::string_view words, Action action) {
   try {
     action();
   } catch (const Expected& error) {
-    if (std::string_view(error.what()).find(words) != std::string_view::npos) return testing::AssertionSuccess();
+    if (std::string_view(error.what()).contains(words)) return testing::AssertionSuccess();
     return testing::AssertionFailure() << '"' << error.what() << "\" lacks \"" << words << '"';
   }
   return testing::AssertionFailure() << "nothing was thrown";

@@ -106,7 +106,7 @@ TEST(ArrayFiles, DamageGivesRowsOrAnErrorThatNamesTheFile) {
       try {
         read_rows(scratch, damaged);
       } catch (const Error& error) {
-        EXPECT_TRUE(std::string_view(error.what()).find("/x") != std::string_view::npos) << error.what();
+        EXPECT_TRUE(std::string_view(error.what()).contains("/x")) << error.what();
         ++refused;
       }
     }

@@ -54,7 +54,7 @@ struct Dealt {
 
   Indices positions() const {
     Indices all;
-    for (const auto& step : steps) all.insert(all.end(), step.begin(), step.end());
+    for (const auto& step : steps) all.append_range(step);
     return all;
   }
 };
