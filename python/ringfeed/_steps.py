@@ -121,6 +121,8 @@ def _to_dtype(reading: Reading, step: object, dtype: object, scale: object) -> N
 
 def _normalize(reading: Reading, step: Any) -> None:
     require_tensor(reading, step)
+    shapes = {torch.as_tensor(values).shape[1:] for values in (step.mean, step.std)}
+    require(shapes <= {(), (1, 1)}, step, "mean or std has more than one value for a channel")
     reading.add("normalize", mean=floats(step.mean), std=floats(step.std))
 
 

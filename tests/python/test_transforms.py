@@ -75,6 +75,7 @@ LEVEL = 1 / 255
 ON_TENSORS = {
     "ToTensor": (lambda t: [t.ToTensor()], 0),
     "Normalize": (lambda t: [t.ToTensor(), t.Normalize(MEAN, STD)], 0),
+    "Normalize with axes": (lambda t: [t.ToTensor(), v1.Normalize(torch.tensor(MEAN).view(3, 1, 1), 2)], 0),
     "Normalize twice": (lambda t: [t.ToTensor(), t.Normalize([0.5], [0.3]), t.Normalize(MEAN, STD)], 0),
     "ConvertImageDtype": (lambda t: [t.PILToTensor(), t.ConvertImageDtype(torch.float32)], 2**-24),
     "ToDtype": (lambda t: [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.ToPureTensor()], 0),
@@ -172,6 +173,8 @@ UNSUPPORTED = {
     "lambda.*not one of": [v2.RandomApply([v2.CenterCrop(3), lambda image: image])],
     "AutoAugment.*policies": [changed(v1.AutoAugment(), policies=[])],
     "normalize.*no step may follow": [v1.ToTensor(), ringfeed.ChannelsLast(), v1.Normalize(MEAN, STD)],
+    "Normalize.*more than one value": [v1.ToTensor(), v1.Normalize(torch.zeros(3, 8, 8), 1)],
+    "Normalize.*value for a channel": [v1.ToTensor(), v1.Normalize(0, torch.ones(1, 1, 3))],
     "Normalize.*PIL image": [v2.Normalize(MEAN, STD), v2.PILToTensor()],
 }
 
