@@ -27,6 +27,10 @@ def prepare_if_asked(loader: "DataLoader[Any]") -> None:
         _check(loader, accelerator)
         if not loader._client.order.is_sharded and not (loader.distributed and accelerator.even_batches):
             loader._deal(even=loader.even and accelerator.even_batches)
+        client, ranks = loader._client, accelerator.num_processes
+        if loader.distributed and client.settings.world_size is None and client.placed().world_size() != ranks:
+            # Such as srun's tasks, each of which Accelerate takes for a training of its own.
+            loader._deal(rank=accelerator.process_index, world_size=ranks)
         if loader._deliver.device is None and (accelerator.device_placement if to_device is None else to_device):
             loader._deliver = replace(loader._deliver, device=accelerator.device)
         loader._is_prepared = True

@@ -28,6 +28,11 @@ def is_saving_on_all_ranks() -> bool:
     return call is not None and bool(call.f_locals["self"].world_size > 1)
 
 
+def is_lightning_tuning() -> bool:
+    """Whether the Tuner is making trial steps, which it undoes afterwards."""
+    return caller("lightning", "_lr_find", "_scale_batch_size") is not None
+
+
 def is_torch_iterating() -> bool:
     """Whether one of torch's own loaders is reading a sampler."""
     return caller("torch", "_BaseDataLoaderIter.__init__", "_BaseDataLoaderIter._next_index") is not None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ringfeed import _core, _distributed, _keys, _state
 from ringfeed._arguments import Numbers, integer, integers, reals
-from ringfeed._callers import is_saving_on_all_ranks
+from ringfeed._callers import is_lightning_tuning, is_saving_on_all_ranks
 from ringfeed._division import Division, Work
 from ringfeed._errors import ArgumentError
 from ringfeed._labour import Labour
@@ -139,14 +139,14 @@ class Client:
         self.ignored_epoch = None
 
     def set_weights(self, weights: Numbers) -> None:
-        if self.ignores_weights:
+        if self.ignores_weights or is_lightning_tuning():
             return
         self.order.reread_weights(self.current(), only_first=True)
         self.core.set_weights(reals("set_weights: weights", weights))
         self._deferred.clear()
 
     def update_weights(self, indices: Numbers, values: Numbers) -> None:
-        if self.ignores_weights:
+        if self.ignores_weights or is_lightning_tuning():
             return
         if self.caveat is not None:
             if not isinstance(self.caveat, Warning):

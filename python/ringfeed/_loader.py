@@ -158,10 +158,10 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
             batches = None if self.batch_sampler is None else RankBatchSampler(dealt, self.batch_size, self.drop_last)
             vars(self).update(sampler=dealt, batch_sampler=batches)
 
-    def _deal(self, even: bool | None = None) -> None:
+    def _deal(self, even: bool | None = None, **place: int) -> None:
         """Makes this a distributed loader, for a framework that wants it sharded."""
         self.even = self.even if even is None else even
-        self._told().reshape(self._client.order.anew(dealt=True), even=bool(self.even))
+        self._told().reshape(self._client.order.anew(dealt=True), even=bool(self.even), **place)
         self._expose()
 
     @property

@@ -46,6 +46,17 @@ def test_pytorch_lightning_forks_and_spawns_ranks_with_a_loader_that_was_used(tm
     ]
 
 
+def test_slurm_tasks_that_accelerate_runs_apart_each_get_the_whole_dataset(daemon):
+    code = """
+        import accelerate, ringfeed, torch
+        for sampler in (None, ringfeed.Weighted(replacement=False)):
+            loader = ringfeed.DataLoader(range(8), 2, sampler=sampler, timeout=5)
+            print(*sorted(torch.cat(list(accelerate.Accelerator(cpu=True).prepare(loader))).tolist()))
+    """
+    with trainer(code, SLURM_PROCID=1, SLURM_STEP_NUM_TASKS=4, RINGFEED_SOCKET=daemon.socket) as process:
+        assert output_of(process).splitlines() == ["0 1 2 3 4 5 6 7"] * 2
+
+
 def test_the_package_imports_no_framework():
     code = "import sys, ringfeed, ringfeed.hf; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

@@ -8,6 +8,7 @@ import torch
 from checks import ORDERS, SIZE, STEPS, Items, bare, indices_of, make, of_both_ranks, take
 from lightning.pytorch.callbacks import BasePredictionWriter, ModelCheckpoint
 from lightning.pytorch.strategies import DDPStrategy
+from lightning.pytorch.tuner import Tuner
 from torch.utils._pytree import tree_leaves
 from torch.utils.data import DataLoader, DistributedSampler
 
@@ -70,6 +71,15 @@ def check_weights_are_merged_when_an_epoch_ends():
     fit(loader := make(), max_epochs=1)
     bare(reference := make(), 1)
     assert loader.weights.tolist() == reference.weights.tolist() != [1] * SIZE
+
+
+def check_the_tuners_trial_steps_leave_no_weights():
+    loader, model, tuned = make(), Model(), trainer()
+    Tuner(tuned).lr_find(model, loader, num_training=STEPS + 2, early_stop_threshold=None, update_attr=False)
+    assert len(model.seen) > STEPS
+    model.seen.clear()
+    tuned.fit(model, loader)
+    assert model.seen == bare(make())
 
 
 def check_a_plain_loader_is_sharded_as_torchs_and_keeps_its_keywords():
