@@ -159,6 +159,8 @@ class Grouper {
   std::map<std::string, TarMember> members_;  // Of the sample at `key_`, by suffix.
 };
 
+}  // namespace
+
 Shard read_shard(const std::string& path) try {
   const File tar(path);
   Shard shard{path, tar.stamp()};
@@ -170,8 +172,6 @@ Shard read_shard(const std::string& path) try {
 } catch (const DataError& error) {
   throw DataError(fmt::format("Shards: cannot read {}: {}.", path, error.what()));
 }
-
-}  // namespace
 
 bool ShardIndex::is_current() const {
   return std::ranges::equal(expand(patterns), shards, [](const auto& path, const auto& shard) {

@@ -29,8 +29,11 @@ struct ShardIndex {
   std::size_t bytes() const;
 };
 
-// Both throw a DataError that names the file. They wait, for about two seconds at most, until a file that was just
-// written has a stamp that can tell it from its next version.
+/// Throws a DataError that names the file.
+Shard read_shard(const std::string& path);
+
+// These first wait, for about two seconds at most, until a file that was just written has a stamp that can tell it
+// from its next version.
 
 Shard index_shard(const std::string& path);
 ShardIndex index_shards(const std::vector<std::string>& patterns);
