@@ -87,6 +87,7 @@ std::shared_ptr<const Setup> Core::setup() {
   described_.augmentation_rank = distributed_ ? 0 : place.rank;
   if (!setup_ || setup_->request.batching != described_.batching ||
       setup_->request.augmentation_rank != described_.augmentation_rank) {
+    described_.label = {label_job(options_), options_.name, place.rank, place.world_size};
     setup_ = session->prepare(described_);
     described_.dataset = setup_->request.dataset;
   }

@@ -52,6 +52,8 @@ class Core {
   void set_sampler(Sampler sampler);
   void set_stack(bool stack);
   void set_pin_memory(bool pin_memory) { options_.pin_memory = pin_memory; }
+  /// See `wire::Prepare::whole`. It comes before the first use.
+  void decode_whole_images() { described_.whole = true; }
 
   std::int64_t epoch() const { return latest_.use_count() > 1 ? latest_->key.epoch : next_epoch_; }
   void set_epoch(std::int64_t epoch);

@@ -145,6 +145,11 @@ void Core::advance(Pass& pass, const std::optional<Stats>& own) {
   stats_.samples += counts.samples;
   stats_.skipped += counts.skipped + own->skipped;
   stats_.copied += std::max(counts.copied, own->copied);
+  if (!session_) return;
+  session_->report({.batches = counts.batches,
+                    .samples = counts.samples,
+                    .skipped = counts.skipped + own->skipped,
+                    .wait_seconds = own->wait_seconds});
 }
 
 void Core::rewind(Pass& pass) {

@@ -90,7 +90,9 @@ void Core::merge(Occasion occasion) {
     seed_ = met.seed;
     if (shared) accept(met.merged);
   }
-  stats_.sync_seconds += Seconds(std::chrono::steady_clock::now() - begun).count();
+  const auto seconds = Seconds(std::chrono::steady_clock::now() - begun).count();
+  stats_.sync_seconds += seconds;
+  if (session_) session_->report({.sync_seconds = seconds});
 }
 
 std::vector<spec::Claim> Core::claims(Occasion occasion, const wire::Weights& base) {

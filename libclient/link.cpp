@@ -66,7 +66,12 @@ void Link::await(short events, int& silent_slices) {
 
 void Link::send(const wire::Request& request) {
   require_open();
-  wire::FrameWriter writer({++last_request_, wire::pack(request)});
+  auto packet = wire::pack(request);
+  if (packet.body.size() > wire::max_request_bytes) {
+    throw ArgumentError(fmt::format("a request has {} bytes of names and paths, and the limit is {}.",
+                                    packet.body.size(), wire::max_request_bytes));
+  }
+  wire::FrameWriter writer({++last_request_, std::move(packet)});
   try {
     for (int silent = 0; !writer.write_some(socket_->fd());) await(POLLOUT, silent);
   } catch (const wire::Hangup&) {
@@ -84,6 +89,8 @@ bool Link::receive() {
       heard = true;
       auto reply = wire::unpack<wire::Reply>(frame->packet);
       if (const auto* closing = std::get_if<wire::Closing>(&reply)) closing_ = *closing;
+      if (const auto* refusal = std::get_if<wire::Failure>(&reply); refusal != nullptr && frame->request == 0)
+        wire::raise(*refusal);
       const auto place = awaited_.find(frame->request);
       if (place == awaited_.end() || place->second || closing_ || std::holds_alternative<wire::Working>(reply))
         continue;

@@ -31,6 +31,8 @@ std::optional<Placement> from_launcher() {
   return {};
 }
 
+std::string attempt() { return variable("TORCHELASTIC_RESTART_COUNT").value_or("0"); }
+
 }  // namespace
 
 Placement find_placement(const Options& options) {
@@ -45,16 +47,17 @@ Placement find_placement(const Options& options) {
 }
 
 std::string identify_job(const Options& options) {
-  const auto attempt = variable("TORCHELASTIC_RESTART_COUNT").value_or("0");
-  if (options.store) {
-    std::random_device device;
-    const auto nonce =
-        options.store->set_once("ringfeed/job/" + attempt, fmt::format("{:08x}{:08x}", device(), device()));
-    return options.job.empty() ? nonce : fmt::format("{}-{}", options.job, nonce);
-  }
+  if (!options.store) return label_job(options);
+  std::random_device device;
+  const auto nonce =
+      options.store->set_once("ringfeed/job/" + attempt(), fmt::format("{:08x}{:08x}", device(), device()));
+  return options.job.empty() ? nonce : fmt::format("{}-{}", options.job, nonce);
+}
+
+std::string label_job(const Options& options) {
   if (!options.job.empty()) return options.job;
   if (const auto port = variable("MASTER_PORT")) {
-    return fmt::format("{}:{}/{}", variable("MASTER_ADDR").value_or(""), *port, attempt);
+    return fmt::format("{}:{}/{}", variable("MASTER_ADDR").value_or(""), *port, attempt());
   }
   if (const auto id = variable("SLURM_JOB_ID"))
     return fmt::format("slurm-{}.{}", *id, variable("SLURM_STEP_ID").value_or("batch"));

@@ -17,5 +17,7 @@ Placement find_placement(const Options& options);
 
 /// Text that this job's ranks have in common, and that the user's other jobs and earlier attempts do not have.
 std::string identify_job(const Options& options);
+/// What people know the job by. Without a store, that is what identifies it.
+std::string label_job(const Options& options);
 
 }  // namespace ringfeed::client

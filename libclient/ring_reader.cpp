@@ -25,6 +25,20 @@ std::optional<std::uint32_t> RingReader::find(std::uint64_t run, std::int64_t st
   return found;
 }
 
+void RingReader::report(const Stats& more) const {
+  const auto add = [](std::atomic<std::uint64_t>& counter, auto amount) {
+    if (amount <= 0) return;
+    counter.store(counter.load(std::memory_order::relaxed) + static_cast<std::uint64_t>(amount),
+                  std::memory_order::relaxed);
+  };
+  auto& tally = ring_.header().tally;
+  add(tally.batches, more.batches);
+  add(tally.samples, more.samples);
+  add(tally.skipped, more.skipped);
+  add(tally.wait_ns, more.wait_seconds * 1e9);
+  add(tally.sync_ns, more.sync_seconds * 1e9);
+}
+
 Batch RingReader::take(std::uint32_t slot, Stats& stats, bool pin) {
   lender_.collect();
   auto lease = lender_.lease(slot);

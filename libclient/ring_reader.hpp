@@ -30,6 +30,8 @@ class RingReader {
   }
   /// The batch in a slot that `find` returned. Throws the failure that the slot holds instead.
   Batch take(std::uint32_t slot, Stats& stats, bool pin);
+  /// Adds to what `ringfeed top` shows. For one thread at a time.
+  void report(const Stats& more) const;
 
  private:
   std::int64_t id_;

@@ -52,6 +52,12 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
   const auto begun = Clock::now();
   auto next_check = begun + wait_slice / 2;
   auto next_heartbeat = begun + 1s;
+  auto count_wait = [&, counted = begun] mutable {
+    const auto now = Clock::now();
+    const auto seconds = Seconds(now - std::exchange(counted, now)).count();
+    stats.wait_seconds += seconds;
+    report({.wait_seconds = seconds});
+  };
   while (true) {
     while (!ticket_ || cursor.ticket != ticket_) start(cursor);
     if (ring_->is_closed()) {
@@ -69,7 +75,7 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
         continue;
       }
       ++cursor.step;
-      stats.wait_seconds += Seconds(Clock::now() - begun).count();
+      count_wait();
       return ring_->take(*slot, stats, pin);
     }
 
@@ -77,6 +83,7 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
       throw DaemonError(
           fmt::format("batch {} was not ready within the timeout of {} s.", cursor.step, timeout->count()));
     }
+    count_wait();
     ring_->wait(wait_slice);
     if (const auto now = Clock::now(); now >= next_heartbeat) {
       next_heartbeat = now + 1s;

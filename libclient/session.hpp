@@ -47,6 +47,11 @@ class Session {
   /// The next `fetch` starts the ring anew.
   Batch substitute(Cursor cursor, std::int64_t step, wire::Substitute which, std::optional<Seconds> timeout);
 
+  /// Adds to what `ringfeed top` shows. `fetch` adds its own waits, as they go on.
+  void report(const Stats& more) const {
+    if (ring_) ring_->report(more);
+  }
+
  private:
   void start(Cursor& cursor);
 

@@ -58,16 +58,6 @@ void check(const RawImages& images) {
   validate(std::span(images.transform), images.channels);
 }
 
-/// A pattern that matches `path` alone.
-std::string escaped(const std::string& path) {
-  std::string pattern;
-  for (const char letter : path) {
-    if (std::string_view("\\*?[]{}").contains(letter)) pattern += '\\';
-    pattern += letter;
-  }
-  return pattern;
-}
-
 void check_arrays(std::string_view caller, const std::vector<std::string>& paths,
                   const std::vector<std::optional<DType>>& dtypes) {
   require(!paths.empty() && paths.size() <= max_arrays, "{}: got {} paths, and 1 to {} are allowed.", caller,
@@ -197,6 +187,15 @@ bool any_part(const Dataset& dataset, const std::function<bool(const Dataset&)>&
       dataset);
 }
 
+std::string literal_pattern(const std::string& path) {
+  std::string pattern;
+  for (const char letter : path) {
+    if (std::string_view("\\*?[]{}").contains(letter)) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
 void anchor(std::string& path, const std::filesystem::path& base) {
   if (path.starts_with('/')) return;
   const char* home = path == "~" || path.starts_with("~/") ? std::getenv("HOME") : nullptr;
@@ -209,7 +208,7 @@ void anchor(Dataset& dataset, const std::filesystem::path& base) {
                           for (auto& path : files.paths) anchor(path, base);
                         },
                         [&](Shards& shards) {
-                          for (auto& pattern : shards.pattern) anchor(pattern, escaped(base));
+                          for (auto& pattern : shards.pattern) anchor(pattern, literal_pattern(base));
                         },
                         [](RawImages&) {}, [](Named&) {}, [](Indices&) {},
                         [&](auto& parts) {

@@ -98,9 +98,10 @@ std::optional<Frame> FrameReader::read_some(int socket) {
   if (!fill(socket, &header_, sizeof header_, header_filled_)) return {};
   if (header_.magic != FrameHeader().magic) throw DaemonError("the other end of the socket is not ringfeed");
   if (header_.version != protocol_version) throw VersionMismatch(header_.version);
-  if (header_.body_bytes > limit_ || header_.descriptors != packet_.fds.size()) {
-    throw DaemonError("a message is too large, or lacks its descriptors");
+  if (header_.body_bytes > limit_) {
+    throw DaemonError(fmt::format("a message of {} bytes is too large: the limit is {}", header_.body_bytes, limit_));
   }
+  if (header_.descriptors != packet_.fds.size()) throw DaemonError("a message lacks its descriptors");
   packet_.body.resize(header_.body_bytes);
   if (!fill(socket, packet_.body.data(), packet_.body.size(), body_filled_)) return {};
   header_filled_ = body_filled_ = 0;

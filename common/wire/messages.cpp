@@ -15,8 +15,11 @@ BOOST_DESCRIBE_STRUCT(Welcome, (), (daemon))
 BOOST_DESCRIBE_STRUCT(Witness, (), (path, device, inode))
 BOOST_DESCRIBE_STRUCT(List, (), (root))
 BOOST_DESCRIBE_STRUCT(Listed, (), (listing))
-BOOST_DESCRIBE_STRUCT(Prepare, (), (dataset, witnesses, sampler, batching, augmentation_rank, on_error, cache, stack))
+BOOST_DESCRIBE_STRUCT(Label, (), (job, name, rank, world_size))
+BOOST_DESCRIBE_STRUCT(Prepare, (),
+                      (dataset, witnesses, sampler, batching, augmentation_rank, on_error, cache, stack, whole, label))
 BOOST_DESCRIBE_STRUCT(Prepared, (), (dataset, fingerprint, dataset_size, classes, steps, samples))
+BOOST_DESCRIBE_STRUCT(Labels, (), ())
 BOOST_DESCRIBE_STRUCT(Measure, (), (units))
 BOOST_DESCRIBE_STRUCT(Measured, (), (steps, samples))
 BOOST_DESCRIBE_STRUCT(Piece, (), (list, units, first_step, first_position, last, keys))
@@ -39,13 +42,17 @@ BOOST_DESCRIBE_STRUCT(Start, (), (key, step, prefetch_next_epoch, substitute))
 BOOST_DESCRIBE_STRUCT(Started, (), (run, ring_id, ring, slots, slot_bytes))
 BOOST_DESCRIBE_STRUCT(Preview, (), (key))
 BOOST_DESCRIBE_STRUCT(Previewed, (), (order))
+BOOST_DESCRIBE_ENUM(Bottleneck, idle, trainer, loader, ranks)
 BOOST_DESCRIBE_STRUCT(LoaderStatus, (),
-                      (id, pid, uid, job, name, rank, world_size, dataset, dataset_size, epoch, batches, ring_id,
-                       ring_slots, ring_bytes, ring_locked, cache_hits, cache_misses, entry_point_hits))
+                      (id, pid, uid, job, name, rank, world_size, joined, dataset, dataset_size, epoch, batches,
+                       ring_id, ring_slots, ring_filled, ring_bytes, ring_locked, cache_hits, cache_misses,
+                       entry_point_hits, batches_taken, samples, skipped, wait_seconds, sync_seconds,
+                       samples_per_second, wait_share, cache_hit_share, bottleneck))
+BOOST_DESCRIBE_STRUCT(NamedStatus, (), (name))
 BOOST_DESCRIBE_STRUCT(Status, (), ())
 BOOST_DESCRIBE_STRUCT(DaemonStatus, (),
                       (pid, version, protocol, socket, workers, ring_bytes, ring_budget, cache_bytes, cache_budget,
-                       loaders))
+                       datasets, loaders))
 BOOST_DESCRIBE_STRUCT(Stop, (), ())
 
 namespace {
@@ -98,7 +105,8 @@ template Reply unpack(const Packet&);
 
 std::string to_json(const DaemonStatus& status) {
   DescriptorDialect dialect;
-  return spec::encode(status, dialect).dump(2, ' ', false, Json::error_handler_t::replace);
+  // In ASCII, since other users choose the names, and Unicode has control characters of its own.
+  return spec::encode(status, dialect).dump(2, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace ringfeed::wire

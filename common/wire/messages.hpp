@@ -1,6 +1,7 @@
 #pragma once
 
 // The control protocol. A client sends one request at a time, and gets the reply named beside it or a Failure.
+// A Failure that is numbered 0 answers no request: it refuses the connection.
 
 #include <cstdint>
 #include <optional>
@@ -17,7 +18,7 @@
 namespace ringfeed::wire {
 
 /// Changes with every change to the messages or to the ring's layout.
-inline constexpr std::uint16_t protocol_version = 2;
+inline constexpr std::uint16_t protocol_version = 3;
 
 struct Done {};
 /// Sent every second while a request takes long, so that a busy daemon can be told from a hung one.
@@ -48,6 +49,14 @@ struct Listed {
   Blob listing;
 };
 
+/// What `ringfeed status` and the log call a loader. Nothing else depends on it.
+struct Label {
+  std::string job;
+  std::string name;
+  int rank = 0;
+  int world_size = 1;
+};
+
 /// Prepared. Sets what this connection's loader is, in place of what it was.
 struct Prepare {
   Blob dataset;
@@ -58,6 +67,8 @@ struct Prepare {
   OnError on_error = OnError::raise;
   bool cache = true;
   bool stack = true;
+  bool whole = false;  ///< Decodes all of each image, so that damage outside the crop is found too.
+  Label label;
 };
 struct Prepared {
   Blob dataset;  ///< The same bytes, in the one copy that all ranks on the node keep.
@@ -67,6 +78,9 @@ struct Prepared {
   std::int64_t steps = 0;
   std::int64_t samples = 0;
 };
+
+/// Listed, with the prepared dataset's labels and the names of its classes, where it has them, and no paths.
+struct Labels {};
 
 /// Measured. This rank's part of an order of so many indices, or of so many batches for a sampler that makes them.
 struct Measure {
@@ -202,6 +216,14 @@ struct Previewed {
   Blob order;  ///< An encoded BatchList.
 };
 
+/// What a loader's trainer has spent the last few seconds on.
+enum class Bottleneck {
+  idle,     ///< It has asked for no batch.
+  trainer,  ///< Its own work: batches were ready when it asked.
+  loader,   ///< Waiting for batches.
+  ranks,    ///< Waiting for the other ranks.
+};
+
 struct LoaderStatus {
   std::int64_t id = 0;
   std::int64_t pid = 0;
@@ -210,17 +232,36 @@ struct LoaderStatus {
   std::string name;
   int rank = 0;
   int world_size = 1;
+  bool joined = false;  ///< Whether it is a rank of a distributed loader, and has come to meet the others.
   std::string dataset;
   std::int64_t dataset_size = 0;
   std::int64_t epoch = 0;
-  std::int64_t batches = 0;
+  std::int64_t batches = 0;  ///< Begun, including those ahead of the trainer.
   std::int64_t ring_id = 0;  ///< 0 until there is a ring.
   std::int64_t ring_slots = 0;
+  std::int64_t ring_filled = 0;  ///< Slots that are ready, and not yet taken.
   std::int64_t ring_bytes = 0;
   bool ring_locked = false;
   std::int64_t cache_hits = 0;        ///< Images that were made from cached pixels.
   std::int64_t cache_misses = 0;      ///< Images that had to be decoded, by a loader that uses the cache.
   std::int64_t entry_point_hits = 0;  ///< Those of the misses that had cached entry points.
+
+  // As the trainer tells them, since it connected.
+  std::int64_t batches_taken = 0;
+  std::int64_t samples = 0;
+  std::int64_t skipped = 0;
+  double wait_seconds = 0;
+  double sync_seconds = 0;
+
+  // Over the last few seconds.
+  double samples_per_second = 0;
+  double wait_share = 0;
+  std::optional<double> cache_hit_share;
+  Bottleneck bottleneck = Bottleneck::idle;
+};
+
+struct NamedStatus {
+  std::string name;
 };
 
 /// DaemonStatus.
@@ -235,14 +276,15 @@ struct DaemonStatus {
   std::int64_t ring_budget = 0;
   std::int64_t cache_bytes = 0;
   std::int64_t cache_budget = 0;
+  std::vector<NamedStatus> datasets;
   std::vector<LoaderStatus> loaders;
 };
 
 /// Closing.
 struct Stop {};
 
-using Request =
-    std::variant<Hello, List, Prepare, Measure, Borrow, Merge, Join, Offer, Await, Leave, Start, Preview, Status, Stop>;
+using Request = std::variant<Hello, List, Prepare, Labels, Measure, Borrow, Merge, Join, Offer, Await, Leave, Start,
+                             Preview, Status, Stop>;
 using Reply = std::variant<Done, Working, Closing, Failure, Welcome, Listed, Prepared, Measured, Lent, Joined, Merged,
                            Waiting, Met, Started, Previewed, DaemonStatus>;
 

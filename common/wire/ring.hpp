@@ -3,8 +3,8 @@
 // A ring is one memfd: a RingHeader, a SlotHeader per slot, then the slots' data, each starting on a page.
 //
 // Crash invariant: the ring holds no lock, pointer or size that the daemon reads back. All that it reads is
-// `SlotHeader::state` and the semaphores, where any value is safe. So either side may die at any moment, and a client
-// that overwrites the ring harms only itself.
+// `SlotHeader::state`, the semaphores and the tally, where any value is safe. So either side may die at any moment, and
+// a client that overwrites the ring harms only itself.
 
 #include <array>
 #include <atomic>
@@ -23,10 +23,20 @@ namespace ringfeed::wire {
 inline constexpr std::size_t max_fields = 32;
 inline constexpr std::size_t max_axes = 8;
 
+/// What the trainer has done while this ring was its latest. Only the client writes it, and the daemon only shows it.
+struct alignas(64) Tally {
+  std::atomic<std::uint64_t> batches;
+  std::atomic<std::uint64_t> samples;
+  std::atomic<std::uint64_t> skipped;
+  std::atomic<std::uint64_t> wait_ns;
+  std::atomic<std::uint64_t> sync_ns;
+};
+
 struct RingHeader {
   Semaphore filled;  ///< Posted by the daemon for each slot that it has filled.
   Semaphore freed;   ///< Posted by the client for each slot that it has given back.
   std::atomic<std::uint32_t> closed;
+  Tally tally;
 };
 
 /// The daemon moves a slot from `free` as far as `filled`. The client moves it on to `taken`, and back to `free`.

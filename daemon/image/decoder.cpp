@@ -68,7 +68,13 @@ std::unique_ptr<Decoder> open_planes(Planes planes) { return std::make_unique<Pl
 
 std::unique_ptr<Decoder> open_image(Bytes file, std::int64_t max_pixels) {
   auto decoder = open_by_signature(file);
-  checked_extent(decoder->extent().height, decoder->extent().width, max_pixels);
+  const auto [height, width] = decoder->extent();
+  if (std::int64_t{height} * width > max_pixels) {
+    throw DataError(fmt::format(
+        "an image of {} x {} pixels is too large: the limit is {} (limits.image_pixels in the daemon's config)", height,
+        width, max_pixels));
+  }
+  checked_extent(height, width, max_pixels);
   return decoder;
 }
 

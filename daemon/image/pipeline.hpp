@@ -19,6 +19,7 @@ struct DecodeOptions {
   bool apply_exif_orientation = false;
   std::int64_t max_pixels = spec::max_image_pixels;  ///< Where Pillow, too, refuses an image.
   int channels = 3;                                  ///< Of the image. With 1, only the input's first channel is used.
+  bool whole = false;  ///< For the caller: all of the image is to be decoded, whatever the steps crop from it.
 };
 
 /// One tensor of a sample, of shape (channels, height, width), red first.

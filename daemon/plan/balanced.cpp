@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "plan/scheme.hpp"
 #include "plan/strata.hpp"
@@ -61,12 +62,13 @@ Odds odds_of(const std::vector<Stratum>& classes, const Counts& quotas, std::siz
 
 }  // namespace
 
-Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class) {
+Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class, std::int64_t max_draws) {
   auto classes = stratify(labels);
   auto quotas = quotas_of(classes, per_class);
-  if (const auto draws = std::reduce(quotas.begin(), quotas.end()); draws == 0 || draws > spec::max_samples) {
-    throw ArgumentError(
-        fmt::format("Balanced: the quotas add up to {}, and 1 to {} are allowed.", draws, spec::max_samples));
+  if (const auto draws = std::reduce(quotas.begin(), quotas.end()); draws == 0 || std::cmp_greater(draws, max_draws)) {
+    throw ArgumentError(fmt::format(
+        "Balanced: the quotas add up to {}, and 1 to {} are allowed (limits.samples in the daemon's config).", draws,
+        max_draws));
   }
   const auto odds = odds_of(classes, quotas, labels.size());
   return [odds, classes = std::move(classes), quotas = std::move(quotas)](Dice dice, std::span<const double>,

@@ -42,7 +42,8 @@ Drafter listed(Lists lists, Draft::Cut cut, std::int64_t samples) {
 
 }  // namespace
 
-Scheme make_scheme(const Sampler& sampler, std::int64_t samples, std::span<const std::int64_t> labels) {
+Scheme make_scheme(const Sampler& sampler, std::int64_t samples, std::span<const std::int64_t> labels,
+                   std::int64_t max_draws) {
   spec::validate(sampler);
   Scheme scheme{.whole_batches = spec::makes_batches(sampler)};
   scheme.draft = std::visit(
@@ -60,7 +61,7 @@ Scheme make_scheme(const Sampler& sampler, std::int64_t samples, std::span<const
                          if (labels.empty())
                            throw ArgumentError("Balanced: the dataset has no labels to go by. Pass labels.");
                          check_one_each("Balanced", "labels", labels.size(), samples);
-                         return balanced(labels, one.per_class);
+                         return balanced(labels, one.per_class, max_draws);
                        },
                        [&](const Grouped& one) {
                          check_one_each("Grouped", "groups", one.groups.size(), samples);

@@ -8,6 +8,7 @@
 #include "plan/draft.hpp"
 #include "ringfeed/samplers.hpp"
 #include "spec/batching.hpp"
+#include "spec/rules.hpp"
 
 namespace ringfeed::plan {
 
@@ -28,10 +29,11 @@ struct Scheme {
 };
 
 /// `labels` are the dataset's, if it has any. A Supplied sampler's own drafts are empty. Throws ArgumentError.
-Scheme make_scheme(const Sampler& sampler, std::int64_t samples, std::span<const std::int64_t> labels);
+Scheme make_scheme(const Sampler& sampler, std::int64_t samples, std::span<const std::int64_t> labels,
+                   std::int64_t max_draws = spec::max_samples);
 
 // For make_scheme, which has checked that there is one label, group or length per sample.
-Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class);
+Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class, std::int64_t max_draws);
 Drafter grouped(const Grouped& sampler);
 Drafter bucketed(const Bucketed& sampler);
 

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "server/yaml_tree.hpp"
 #include "spec/codec.hpp"
@@ -21,7 +22,7 @@ namespace ringfeed::server {
 
 BOOST_DESCRIBE_ENUM(LogLevel, debug, info, warning, error)
 BOOST_DESCRIBE_STRUCT(RingConfig, (), (memory, slots, lock))
-BOOST_DESCRIBE_STRUCT(LimitConfig, (), (image_pixels))
+BOOST_DESCRIBE_STRUCT(LimitConfig, (), (message, image_pixels, chunk, samples, connections))
 BOOST_DESCRIBE_STRUCT(AccessConfig, (), (groups))
 BOOST_DESCRIBE_STRUCT(Config, (), (socket, workers, cache, log_level, rings, limits, access, datasets))
 
@@ -46,10 +47,11 @@ struct TextDialect {
   template <class Number>
     requires std::is_arithmetic_v<Number>
   void decode(const Json& tree, Number& value) const {
-    const auto text = tree.is_string() ? tree.get<std::string>() : std::string();
+    auto text = tree.is_string() ? tree.get<std::string>() : std::string();
     if constexpr (std::same_as<Number, bool>) {
       spec::expect(tree, YAML::convert<bool>::decode(YAML::Node(text), value), "true or false");
     } else {
+      std::erase(text, '_');  // As in 100_000_000.
       const auto [end, code] = std::from_chars(text.data(), text.data() + text.size(), value);
       spec::expect(tree, code == std::errc() && *end == 0, std::integral<Number> ? "a whole number" : "a number");
     }
@@ -88,6 +90,10 @@ void complete(Config& config, const std::filesystem::path& directory) {
   check_range({"workers"}, config.workers, 1, max_workers);
   check_range({"rings", "slots"}, config.rings.slots, 2, 1024);
   check_range({"limits", "image_pixels"}, config.limits.image_pixels, 1, std::int64_t{1} << 31);
+  check_range({"limits", "message"}, std::to_underlying(config.limits.message), 1 << 10, std::int64_t{1} << 40);
+  check_range({"limits", "chunk"}, std::to_underlying(config.limits.chunk), 1 << 10, sources::max_chunk_bytes);
+  check_range({"limits", "samples"}, config.limits.samples, 1, spec::max_samples);
+  check_range({"limits", "connections"}, config.limits.connections, 1, 1 << 16);
   if (!config.socket.empty()) {
     spec::anchor(config.socket, directory);
     check_at({"socket"}, [&] { wire::socket_address(config.socket); });
@@ -124,16 +130,27 @@ Bytes parse_bytes(std::string_view text) {
 
 Config load_config(const std::filesystem::path& file) {
   const YamlTree tree(file);
-  Config config;
+  Config config{.file = std::filesystem::absolute(file)};
   try {
     spec::expect(tree.root(), tree.root().is_object() || tree.root().is_null(), "lines of the form key: value");
     TextDialect dialect;
     spec::decode(tree.root(), config, dialect);
-    complete(config, std::filesystem::absolute(file).parent_path());
+    complete(config, config.file.parent_path());
   } catch (const spec::TreeError& error) {
     tree.refuse(error);
   }
   return config;
+}
+
+std::vector<Transform> parse_transform(const std::string& origin, const std::string& yaml) {
+  const YamlTree tree(origin, yaml);
+  std::vector<Transform> steps;
+  try {
+    TextDialect().decode(tree.root(), steps);
+  } catch (const spec::TreeError& error) {
+    tree.refuse(error);
+  }
+  return steps;
 }
 
 }  // namespace ringfeed::server

@@ -3,14 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "image/pipeline.hpp"
-#include "ringfeed/datasets.hpp"
+#include "sources/library.hpp"
 
 namespace ringfeed::server {
 
@@ -29,7 +27,11 @@ struct RingConfig {
 };
 
 struct LimitConfig {
-  std::int64_t image_pixels = image::DecodeOptions().max_pixels;
+  Bytes message{std::size_t{4} << 30};
+  std::int64_t image_pixels = sources::Limits().image_pixels;
+  Bytes chunk{sources::Limits().chunk_bytes};
+  std::int64_t samples = sources::Limits().samples;
+  int connections = 1024;
 };
 
 struct AccessConfig {
@@ -45,11 +47,15 @@ struct Config {
   RingConfig rings;
   LimitConfig limits;
   AccessConfig access;
-  std::map<std::string, Dataset> datasets;
+  sources::NamedDatasets datasets;
+  std::filesystem::path file;  ///< Where all this was read from, if anywhere.
 };
 
 /// Throws an ArgumentError that begins with the file and line.
 Config load_config(const std::filesystem::path& file);
+
+/// Reads what a dataset's `transform` key may hold. Throws an ArgumentError that begins with `origin`.
+std::vector<Transform> parse_transform(const std::string& origin, const std::string& yaml);
 
 /// Reads "4096", "512M", "1.5 GiB" or "8GB". Throws ArgumentError.
 Bytes parse_bytes(std::string_view text);

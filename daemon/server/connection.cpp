@@ -158,9 +158,6 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
   awaitable<wire::Reply> reply_now(Errand errand) { co_return attempt(errand); }
 
   awaitable<wire::Reply> answer(const wire::Request& request) {
-    if (peer_.access == Access::none) {
-      throw DaemonError("this daemon belongs to another user, and you are in none of its config's access.groups");
-    }
     return std::visit(
         spec::Overloaded{
             [this](const wire::Hello&) { return reply_now([this] { return wire::Welcome{host_.instance}; }); },

@@ -29,7 +29,7 @@ struct Host {
 /// One client's requests, answered in turn. Only the control thread uses it, and it never blocks that thread.
 class Connection {
  public:
-  /// Starts serving. `on_end` is called once all that the client held has been given back.
+  /// Starts serving a peer that has access. `on_end` is called once all that the client held has been given back.
   static std::shared_ptr<Connection> open(Host& host, wire::Fd socket, Peer peer, std::function<void()> on_end);
   virtual ~Connection() = default;
 

@@ -54,9 +54,6 @@ wire::Reply Seat::outcome(std::int64_t meeting) const {
   return reply;
 }
 
-void Seat::describe(wire::LoaderStatus& status) const {
-  status.job = joined_.job;
-  status.name = joined_.name;
-}
+void Seat::describe(wire::LoaderStatus& status) const { status.joined = group_ != nullptr; }
 
 }  // namespace ringfeed::server

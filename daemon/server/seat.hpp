@@ -32,7 +32,7 @@ class Seat {
   /// Waiting, or what the meeting was concluded with.
   wire::Reply outcome(std::int64_t meeting) const;
 
-  /// Fills in the job and the loader's name.
+  /// Fills in whether this rank has joined.
   void describe(wire::LoaderStatus& status) const;
 
  private:

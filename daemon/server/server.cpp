@@ -1,6 +1,5 @@
 #include "server/server.hpp"
 
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -15,15 +14,19 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <csignal>
 #include <cstdlib>
-#include <map>
 #include <random>
+#include <ranges>
 
 #include "server/connection.hpp"
 #include "server/listener.hpp"
+#include "server/log.hpp"
 #include "server/machine.hpp"
+#include "server/roster.hpp"
+#include "wire/frames.hpp"
 
 namespace ringfeed::server {
 namespace {
@@ -38,6 +41,17 @@ constexpr auto shutdown_limit = 5s;
 /// A private daemon waits for the next run the longer, the more of its cache that run would have to make again.
 std::chrono::seconds idle_limit(std::size_t cached_bytes) {
   return std::min<std::chrono::seconds>(10s + std::chrono::seconds(cached_bytes >> 22), 5min);
+}
+
+/// Before any request is read, so that those who are not served hold nothing here.
+void refuse(const wire::Fd& socket, const Peer& peer, const std::string& objection) {
+  spdlog::warn("refused process {} of user {}, with: {}", peer.pid, peer.uid, objection);
+  try {
+    wire::FrameWriter({0, wire::pack(wire::Reply(wire::Failure{wire::FailureKind::daemon, objection}))})
+        .write_some(socket.get());
+  } catch (const wire::Hangup&) {
+    spdlog::debug("process {} has hung up", peer.pid);
+  }
 }
 
 /// The control thread: it owns the connections and the jobs, and never blocks.
@@ -63,6 +77,8 @@ class Server {
     };
     asio::co_spawn(io_, accept(), rethrow);
     asio::co_spawn(io_, feed_watchdog(), rethrow);
+    asio::co_spawn(io_, read_meters(), rethrow);
+    asio::co_spawn(io_, reload_on_request(), rethrow);
     on_connections_changed();
     spdlog::info("ringfeed {} is listening on {} with {} workers", RINGFEED_VERSION, listener_.path(),
                  resources_.pool.workers());
@@ -90,12 +106,16 @@ class Server {
   bool admit(int accepted) try {
     wire::Fd socket(accepted, "accept a connection");
     const auto peer = Peer::of(accepted, config_.access.groups);
+    if (const auto objection = clients_.objection_to(peer)) {
+      refuse(socket, peer, *objection);
+      return true;
+    }
     if (mode_ == Mode::on_demand && peer.pid != 0) share_cpus_of(peer.pid);
     const auto id = ++last_id_;
-    connections_[id] = Connection::open(host_, std::move(socket), peer, [this, id] {
-      connections_.erase(id);
-      on_connections_changed();
-    });
+    clients_.add(id, peer, Connection::open(host_, std::move(socket), peer, [this, id] {
+                   clients_.remove(id);
+                   on_connections_changed();
+                 }));
     on_connections_changed();
     return true;
   } catch (const std::exception& error) {
@@ -122,13 +142,28 @@ class Server {
     }
   }
 
+  awaitable<void> read_meters() {
+    for (asio::steady_timer timer(io_);; clients_.read_meters()) {
+      timer.expires_after(1s);
+      co_await timer.async_wait(asio::use_awaitable);
+    }
+  }
+
+  awaitable<void> reload_on_request() {
+    while (true) {
+      co_await hangup_.async_wait(asio::use_awaitable);
+      if (!reloader_) reloader_.emplace(1);
+      asio::post(*reloader_, [this] { resources_.catalog.reload(config_.file); });
+    }
+  }
+
   void on_connections_changed() {
     if (stopping_) {
-      if (connections_.empty()) io_.stop();
+      if (clients_.empty()) io_.stop();
     } else if (mode_ == Mode::on_demand) {
       idle_timer_.expires_after(idle_limit(resources_.cache.bytes()));
       idle_timer_.async_wait([this](boost::system::error_code cancelled) {
-        if (!cancelled && connections_.empty()) stop("idle", false);
+        if (!cancelled && clients_.empty()) stop("idle", false);
       });
     }
   }
@@ -139,7 +174,7 @@ class Server {
     ::sd_notify(0, "STOPPING=1");
     acceptor_.release();
     listener_.close();
-    for (const auto& item : connections_) item.second->close({for_good});
+    clients_.close_all({for_good});
     std::signal(SIGALRM, [](int) { std::_Exit(0); });
     ::alarm(shutdown_limit.count());
     on_connections_changed();
@@ -154,12 +189,9 @@ class Server {
                               .ring_budget = static_cast<std::int64_t>(resources_.rings.budget()),
                               .cache_bytes = static_cast<std::int64_t>(resources_.cache.bytes()),
                               .cache_budget = static_cast<std::int64_t>(resources_.cache.budget())};
-    for (const auto& [id, connection] : connections_) {
-      auto loader = connection->status();
-      if (!loader || (peer.access != Access::owner && loader->uid != peer.uid)) continue;
-      loader->id = id;
-      status.loaders.push_back(std::move(*loader));
-    }
+    const auto named = resources_.catalog.latest();
+    for (const auto& name : std::views::keys(named->datasets)) status.datasets.push_back({name});
+    status.loaders = clients_.loaders_seen_by(peer);
     return status;
   }
 
@@ -171,17 +203,13 @@ class Server {
   Host host_;
   asio::posix::stream_descriptor acceptor_;
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  asio::signal_set hangup_{io_, SIGHUP};
+  std::optional<asio::thread_pool> reloader_;
   asio::steady_timer idle_timer_{io_};
-  std::map<std::int64_t, std::shared_ptr<Connection>> connections_;
+  Roster clients_{config_.limits.connections};
   std::int64_t last_id_ = 0;
   bool stopping_ = false;
 };
-
-void start_log(LogLevel level) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("ringfeed"));
-  spdlog::set_pattern("%Y-%m-%d %T %l: %v");
-  spdlog::set_level(static_cast<spdlog::level::level_enum>(spdlog::level::debug + static_cast<int>(level)));
-}
 
 void raise_limit(int resource) {
   rlimit limit{};
@@ -190,12 +218,11 @@ void raise_limit(int resource) {
   ::setrlimit(resource, &limit);
 }
 
-/// Holds SIGTERM and SIGINT back, or lets them through.
-void mask_stop_signals(int how) {
+/// Holds back the signals that the server handles, or lets them through.
+void mask_signals(int how) {
   sigset_t signals;
   ::sigemptyset(&signals);
-  ::sigaddset(&signals, SIGTERM);
-  ::sigaddset(&signals, SIGINT);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&signals, number);
   ::pthread_sigmask(how, &signals, nullptr);
 }
 
@@ -207,13 +234,13 @@ void serve(const Config& config, Mode mode) {
   raise_limit(RLIMIT_MEMLOCK);
   std::signal(SIGPIPE, SIG_IGN);
   // While the socket file exists, a signal must find a handler that removes it.
-  mask_stop_signals(SIG_BLOCK);
+  mask_signals(SIG_BLOCK);
   Listener listener(config.socket, !config.access.groups.empty());
   if (mode == Mode::on_demand && ::daemon(0, 0) != 0) wire::fail("move to the background");
   Server server(config, mode, listener);
-  mask_stop_signals(SIG_UNBLOCK);
+  mask_signals(SIG_UNBLOCK);
   server.run();
-  mask_stop_signals(SIG_BLOCK);
+  mask_signals(SIG_BLOCK);
 }
 
 }  // namespace ringfeed::server

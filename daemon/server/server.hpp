@@ -11,7 +11,8 @@ enum class Mode {
   on_demand,
 };
 
-/// Runs the daemon until it is stopped or gets SIGTERM or SIGINT. `config.socket` must be an absolute path.
+/// Runs the daemon until it is stopped or gets SIGTERM or SIGINT. SIGHUP reloads the named datasets.
+/// `config.socket` must be an absolute path.
 void serve(const Config& config, Mode mode);
 
 }  // namespace ringfeed::server

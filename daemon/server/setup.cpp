@@ -34,6 +34,13 @@ std::shared_ptr<cache::Interest> interest_in(const sources::Source& source, cach
 
 }  // namespace
 
+void check_message_size(const char* what, const wire::Blob& description, const LimitConfig& limits) {
+  if (description.size() <= std::to_underlying(limits.message)) return;
+  throw ArgumentError(fmt::format(
+      "the message that describes the {} has {} bytes, and the limit is {} (limits.message in the daemon's config).",
+      what, description.size(), std::to_underlying(limits.message)));
+}
+
 Setup::Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset> dataset, const wire::Prepare& request)
     : dataset(std::move(dataset)),
       interest(request.cache ? interest_in(*this->dataset->source, resources.cache) : nullptr),
@@ -52,9 +59,10 @@ Setup::Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset>
 }
 
 std::shared_ptr<const plan::Scheme> Setup::scheme_of(const wire::Blob& sampler, const sources::Source& source) const {
+  check_message_size("sampler", sampler, resources_.limits);
   return resources_.schemes.get(fmt::format("{} {} {}", data_name_, source.size(), sampler.fingerprint()), [&] {
-    return std::make_shared<const plan::Scheme>(
-        plan::make_scheme(spec::deserialize<Sampler>(sampler.bytes()), source.size(), source.labels()));
+    return std::make_shared<const plan::Scheme>(plan::make_scheme(
+        spec::deserialize<Sampler>(sampler.bytes()), source.size(), source.labels(), resources_.limits.samples));
   });
 }
 

@@ -15,6 +15,9 @@
 
 namespace ringfeed::server {
 
+/// Throws ArgumentError for a description that is too large to be unpacked.
+void check_message_size(const char* what, const wire::Blob& description, const LimitConfig& limits);
+
 /// A prepared loader, from which any of its epochs can be made. It never changes, and is safe on any thread.
 /// Ranks of one user share what they would otherwise each compute: the sampler's tables and each epoch's order.
 class Setup {

@@ -1,11 +1,14 @@
 #include "server/tenant.hpp"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "server/merging.hpp"
+#include "server/meter.hpp"
+#include "server/roster.hpp"
 #include "spec/encoding.hpp"
 #include "spec/rules.hpp"
 #include "spec/weights.hpp"
@@ -70,20 +73,19 @@ wire::Listed Tenant::answer(const wire::List& request) {
 }
 
 std::shared_ptr<const OpenDataset> Tenant::open(const wire::Prepare& request) {
+  check_message_size("dataset", request.dataset, resources_.limits);
   if (setup_ && setup_->dataset->description.identity() == request.dataset.identity()) return setup_->dataset;
   if (peer_.access == Access::owner) std::ranges::for_each(request.witnesses, check_witness);
   const auto make = [&] {
     auto dataset = spec::deserialize<Dataset>(request.dataset.bytes());
     if (spec::any_part(dataset, reads_paths)) require_owner();
-    const auto source = resources_.library.open(std::move(dataset), request.cache);
-    if (source->size() > spec::max_samples) {
-      throw ArgumentError(
-          fmt::format("the dataset has {} samples, and the limit is {}.", source->size(), spec::max_samples));
-    }
+    const auto source = resources_.library.open(std::move(dataset), {&named_->datasets, request.cache, request.whole});
     return std::make_shared<const OpenDataset>(OpenDataset{request.dataset, source, count_classes(source->labels())});
   };
-  return resources_.datasets.get(fmt::format("{} {} {}", peer_.uid, request.cache, request.dataset.fingerprint()), make,
-                                 [](const OpenDataset& old) { return old.source->is_current(); });
+  // With the user, since whoever finds a dataset here is not asked whether they may open it.
+  const auto key = fmt::format("{} {} {} {} {}", peer_.uid, named_->number, request.cache, request.whole,
+                               request.dataset.fingerprint());
+  return resources_.datasets.get(key, make, [](const OpenDataset& old) { return old.source->is_current(); });
 }
 
 wire::Prepared Tenant::answer(const wire::Prepare& request) {
@@ -94,13 +96,21 @@ wire::Prepared Tenant::answer(const wire::Prepare& request) {
 
   const std::scoped_lock lock(mutex_);
   counted_ = setup_->interest;
-  status_ = {.pid = peer_.pid,
-             .uid = peer_.uid,
-             .rank = request.batching.rank,
-             .world_size = request.batching.world_size,
-             .dataset = source.title(),
-             .dataset_size = source.size()};
+  auto& status = status_ ? *status_ : status_.emplace(wire::LoaderStatus{.pid = peer_.pid, .uid = peer_.uid});
+  // Cut, or one user's names could make the status too large to be sent to anyone.
+  status.job = request.label.job.substr(0, spec::max_name_bytes);
+  status.name = request.label.name.substr(0, spec::max_name_bytes);
+  status.rank = request.label.rank;
+  status.world_size = request.label.world_size;
+  status.dataset = source.title();
+  status.dataset_size = source.size();
   return {dataset->description, source.fingerprint(), source.size(), dataset->classes, length.steps, length.samples};
+}
+
+wire::Listed Tenant::answer(const wire::Labels&) const {
+  const auto& source = *setup().dataset->source;
+  return {wire::Blob::copy_of(spec::serialize(Listing{.classes = std::ranges::to<std::vector>(source.classes()),
+                                                      .labels = std::ranges::to<std::vector>(source.labels())}))};
 }
 
 wire::Measured Tenant::answer(const wire::Measure& request) const {
@@ -177,6 +187,7 @@ void Tenant::provide_ring(const std::shared_ptr<const engine::Course>& course, s
   const auto typical = std::max(first.bytes_for(static_cast<std::size_t>(widest)), needed);
   // With room to spare when it grows, since samples that vary in size would have it grow again and again.
   const auto bytes = std::max(course->stack ? typical : with_slack(typical), old_bytes + old_bytes / 2);
+  if (batches_ == 0) spdlog::info("{} begins to load {}", introduce(*status_), status_->dataset);
   auto feed = std::make_unique<engine::Feed>(
       resources_.pool, resources_.rings.grant(bytes, widest, resources_.pool.workers()), batches_);
   const std::scoped_lock lock(mutex_);
@@ -198,6 +209,7 @@ wire::Previewed Tenant::answer(const wire::Preview& request) {
 void Tenant::drop_ring() {
   std::unique_lock lock(mutex_);
   const auto feed = std::move(feed_);
+  if (feed && status_) add_tally(feed->grant().ring.header().tally, *status_);
   lock.unlock();
 }
 
@@ -209,19 +221,23 @@ void Tenant::release() {
 
 std::optional<wire::LoaderStatus> Tenant::status() const {
   const std::scoped_lock lock(mutex_);
-  auto status = status_;
-  if (const auto interest = counted_.lock(); status && interest) {
-    status->cache_hits = interest->from_pixels;
-    status->entry_point_hits = interest->from_entry_points;
-    status->cache_misses = interest->from_scratch + status->entry_point_hits;
+  if (!status_) return {};
+  auto status = *status_;
+  status.batches = batches_;
+  if (const auto interest = counted_.lock()) {
+    status.cache_hits = interest->from_pixels;
+    status.entry_point_hits = interest->from_entry_points;
+    status.cache_misses = interest->from_scratch + status.entry_point_hits;
   }
-  if (status && feed_) {
+  if (feed_) {
     const auto& grant = feed_->grant();
-    status->batches = batches_;
-    status->ring_id = grant.id;
-    status->ring_slots = grant.ring.slots();
-    status->ring_bytes = static_cast<std::int64_t>(grant.ring.bytes());
-    status->ring_locked = grant.locked;
+    add_tally(grant.ring.header().tally, status);
+    status.ring_id = grant.id;
+    status.ring_slots = grant.ring.slots();
+    for (std::uint32_t slot = 0; slot < grant.ring.slots(); ++slot)
+      status.ring_filled += grant.ring.slot(slot).state == wire::SlotState::filled ? 1 : 0;
+    status.ring_bytes = static_cast<std::int64_t>(grant.ring.bytes());
+    status.ring_locked = grant.locked;
   }
   return status;
 }

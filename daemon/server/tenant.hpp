@@ -24,6 +24,7 @@ class Tenant {
 
   wire::Listed answer(const wire::List& request);
   wire::Prepared answer(const wire::Prepare& request);
+  wire::Listed answer(const wire::Labels& request) const;
   wire::Measured answer(const wire::Measure& request) const;
   wire::Lent answer(const wire::Borrow& request);
   wire::Merged answer(const wire::Merge& request) const;
@@ -53,6 +54,8 @@ class Tenant {
 
   Resources& resources_;
   const Peer peer_;
+  // A reload leaves running loaders as they are.
+  const std::shared_ptr<const Catalog::Edition> named_ = resources_.catalog.latest();
   std::shared_ptr<const Setup> setup_;
   std::atomic<std::int64_t> batches_ = 0;
   bool sets_weights_ = false;
@@ -62,7 +65,7 @@ class Tenant {
   // Written under the mutex, which only other threads need for reading.
   mutable std::mutex mutex_;
   std::unique_ptr<engine::Feed> feed_;
-  std::optional<wire::LoaderStatus> status_;
+  std::optional<wire::LoaderStatus> status_;  // With the tallies of the rings before this one.
   std::weak_ptr<const cache::Interest> counted_;
 };
 

@@ -53,9 +53,11 @@ std::string read_text(const std::filesystem::path& file) {
 
 }  // namespace
 
-YamlTree::YamlTree(std::filesystem::path file) : file_(std::move(file)) {
+YamlTree::YamlTree(const std::filesystem::path& file) : YamlTree(file.string(), read_text(file)) {}
+
+YamlTree::YamlTree(std::string origin, const std::string& text) : origin_(std::move(origin)) {
   try {
-    for (const auto& document : YAML::LoadAll(read_text(file_))) {
+    for (const auto& document : YAML::LoadAll(text)) {
       if (document.IsNull()) continue;
       if (!root_.is_null())
         throw YAML::Exception(
@@ -65,14 +67,14 @@ YamlTree::YamlTree(std::filesystem::path file) : file_(std::move(file)) {
       root_ = convert(document, {}, lines_);
     }
   } catch (const YAML::Exception& error) {
-    throw ArgumentError(fmt::format("{}:{}: {}", file_.string(), error.mark.line + 1, error.msg));
+    throw ArgumentError(fmt::format("{}:{}: {}", origin_, error.mark.line + 1, error.msg));
   }
 }
 
 void YamlTree::refuse(const spec::TreeError& error) const {
   auto path = error.path;
   while (!path.empty() && !lines_.contains(path)) path.pop_back();
-  throw ArgumentError(fmt::format("{}:{}: {}", file_.string(), lines_.at(path), error.located()));
+  throw ArgumentError(fmt::format("{}:{}: {}", origin_, lines_.at(path), error.located()));
 }
 
 }  // namespace ringfeed::server

@@ -14,7 +14,9 @@ namespace ringfeed::server {
 class YamlTree {
  public:
   /// Throws an ArgumentError that begins with the file and line.
-  explicit YamlTree(std::filesystem::path file);
+  explicit YamlTree(const std::filesystem::path& file);
+  /// `origin` takes the file's place in errors.
+  YamlTree(std::string origin, const std::string& text);
 
   const spec::Json& root() const { return root_; }
 
@@ -22,8 +24,8 @@ class YamlTree {
   [[noreturn]] void refuse(const spec::TreeError& error) const;
 
  private:
-  std::filesystem::path file_;
-  std::map<std::vector<std::string>, int> lines_;
+  std::string origin_;
+  std::map<std::vector<std::string>, int> lines_{{{}, 1}};
   spec::Json root_;
 };
 

@@ -16,6 +16,7 @@ namespace {
 /// A table is found only by the path and the metadata that it decodes, so whoever gets one may read those files.
 std::shared_ptr<const ChunkTable> open_table(const std::string& path, ChunkPool& pool, bool keep) try {
   auto layout = read_layout(path, ChunkTable::cached_bytes(pool, keep));
+  pool.limits.check_chunks(layout);
   const auto key = fmt::format("{} {} {}", keep, spec::Fingerprint().add(layout.metadata).str(), path);
   layout.metadata = std::string();
   return pool.tables.get(key, [&] { return std::make_shared<const ChunkTable>(std::move(layout), pool, keep); });

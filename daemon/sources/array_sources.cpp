@@ -54,6 +54,7 @@ class Boxes : public Source {
       add(std::make_unique<const Array>(patches_.paths[i], pool, keep), patches_.dtype[i % patches_.dtype.size()]);
     }
     size_ = patches_.origins.empty() ? lay_grid() : check_origins();
+    pool.limits.check_samples(size_);
     if (cut_ == Cut::rows && parts_.size() > 1) labels_ = read_labels(*parts_[1].array);
 
     spec::Fingerprint digest;

@@ -6,6 +6,7 @@
 
 #include "cache/cache.hpp"
 #include "cache/shared.hpp"
+#include "sources/limits.hpp"
 
 namespace ringfeed::sources {
 
@@ -15,6 +16,7 @@ class Mapping;
 /// What all open arrays share. Every member is safe on any thread.
 struct ChunkPool {
   cache::Cache& cache;
+  const Limits limits;
   cache::Shared<ChunkTable> tables;
   cache::Shared<Mapping> mappings;
   /// Goes up when an epoch starts or a dataset is opened. A file is checked for changes once in a round, on first use.

@@ -41,6 +41,12 @@ class Composite : public Source {
   std::string fingerprint() const override { return fingerprint_; }
   std::span<const std::int64_t> labels() const override { return labels_; }
 
+  std::span<const std::string> classes() const override {
+    const auto first = parts_.front()->classes();
+    const auto agrees = [&](const auto& part) { return std::ranges::equal(part->classes(), first); };
+    return std::ranges::all_of(parts_, agrees) ? first : std::span<const std::string>();
+  }
+
   std::string title() const override {
     return fmt::format("{}{}{}", chosen_ ? "part of " : "", parts_.front()->title(),
                        parts_.size() > 1 ? fmt::format(" and {} more", parts_.size() - 1) : "");

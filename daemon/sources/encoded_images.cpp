@@ -91,6 +91,8 @@ void EncodedImages::read_one(Request request, Reading& reading) const {
     ++want.interest->from_pixels;
   } else if (want.interest != nullptr) {
     whole = consult_cache(*decoder, *loaded->file, want);
+  } else if (pipeline().options().whole) {
+    whole = std::make_shared<const image::Raster>(*decoder);
   }
   whole ? plan.render(*whole->open(), out) : plan.render(*decoder, out);
   reading.vouch(request.sample, loaded->stamp);

@@ -32,6 +32,7 @@ class ImageFiles : public EncodedImages {
   std::int64_t size() const override { return std::ssize(index_->listing.paths); }
   std::string fingerprint() const override { return fingerprint_; }
   std::span<const std::int64_t> labels() const override { return index_->listing.labels; }
+  std::span<const std::string> classes() const override { return index_->listing.classes; }
   std::string title() const override { return directory_; }
   bool is_current() const override { return index_->is_current(); }
   std::string name_of(std::int64_t index) const override { return path(index); }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "ringfeed/error.hpp"
 #include "sources/array_sources.hpp"
 #include "sources/composite.hpp"
@@ -26,23 +28,31 @@ std::shared_ptr<const Index> kept_index(cache::Shared<Index>& shared, cache::Cac
   return index;
 }
 
+const Dataset& look_up(const NamedDatasets* named, const std::string& name) {
+  if (named != nullptr && named->contains(name)) return named->at(name);
+  throw ArgumentError(fmt::format(
+      "Named: the daemon's config has no dataset \"{}\". It has {}.", name,
+      named == nullptr || named->empty() ? "none" : fmt::to_string(fmt::join(std::views::keys(*named), ", "))));
+}
+
 }  // namespace
 
-Library::Library(std::map<std::string, Dataset> named, std::int64_t max_pixels, cache::Cache& cache)
-    : named_(std::move(named)), max_pixels_(max_pixels), cache_(cache) {}
-
-std::shared_ptr<const Source> Library::open(Dataset dataset, bool keep) {
+std::shared_ptr<const Source> Library::open(Dataset dataset, const Opening& how) {
   spec::validate(dataset);
   const auto pipeline = [&](const auto& images) {
-    return image::Pipeline(images.transform, {images.apply_exif_orientation, max_pixels_});
+    return image::Pipeline(images.transform, {.apply_exif_orientation = images.apply_exif_orientation,
+                                              .max_pixels = limits_.image_pixels,
+                                              .whole = how.whole});
   };
   const auto open_all = [&](std::vector<Dataset>& datasets) {
     std::vector<std::shared_ptr<const Source>> parts;
     parts.reserve(datasets.size());
-    for (auto& part : datasets) parts.push_back(open(std::move(part), keep));
+    // As it goes, since a short list can name a large dataset many times.
+    for (std::int64_t samples = 0; auto& part : datasets)
+      limits_.check_samples(samples += parts.emplace_back(open(std::move(part), how))->size());
     return parts;
   };
-  return std::visit(
+  auto source = std::visit(
       spec::Overloaded{[&](ImageFolder& folder) { return image_files(scan(folder.root), pipeline(folder)); },
                        [&](Images& images) {
                          FileIndex index{{.paths = std::move(images.paths), .labels = std::move(images.labels)}};
@@ -50,22 +60,15 @@ std::shared_ptr<const Source> Library::open(Dataset dataset, bool keep) {
                        },
                        [&](Shards& shards) { return shard_images(index_of(shards), pipeline(shards)); },
                        [&](RawImages& images) { return raw_images(std::move(images)); },
-                       [&](Arrays& arrays) { return array_rows(arrays, chunks_, keep); },
-                       [&](Patches& patches) { return array_patches(std::move(patches), chunks_, keep); },
+                       [&](Arrays& arrays) { return array_rows(arrays, chunks_, how.keep); },
+                       [&](Patches& patches) { return array_patches(std::move(patches), chunks_, how.keep); },
                        [&](Indices& indices) { return bare_indices(std::move(indices)); },
                        [&](Concat& concat) { return composite(open_all(concat.datasets), {}); },
                        [&](Subset& subset) { return composite(open_all(subset.datasets), std::move(subset.indices)); },
-                       [&](Named& named) {
-                         if (const auto found = named_.find(named.name); found != named_.end())
-                           return open(found->second, keep);
-                         std::vector<std::string> names;
-                         names.reserve(named_.size());
-                         for (const auto& item : named_) names.push_back(item.first);
-                         throw ArgumentError(
-                             fmt::format("Named: the daemon's config has no dataset \"{}\". It has {}.", named.name,
-                                         names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
-                       }},
+                       [&](Named& named) { return open(look_up(how.named, named.name), how); }},
       dataset);
+  limits_.check_samples(source->size());
+  return source;
 }
 
 std::shared_ptr<const FileIndex> Library::scan(const std::string& root) {

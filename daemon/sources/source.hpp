@@ -30,6 +30,8 @@ class Source {
   virtual std::string fingerprint() const = 0;
   /// Each sample's class. Empty if there are none.
   virtual std::span<const std::int64_t> labels() const = 0;
+  /// The names of the labels from 0 on. Empty if they have none.
+  virtual std::span<const std::string> classes() const { return {}; }
   /// A few words for `ringfeed status`.
   virtual std::string title() const = 0;
   /// Whether opening the dataset anew would give the same source.

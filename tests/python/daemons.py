@@ -20,17 +20,17 @@ def wait_for(condition, seconds=20):
     return value
 
 
-def cli(*arguments, **options):
-    return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=30, **options)
+def cli(*arguments, program=PROGRAM, **options):
+    return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, timeout=30, **options)
 
 
 class Daemon:
     """`ringfeed serve` on a socket in a folder of its own, which is short enough for one."""
 
-    def __init__(self, *arguments, socket=None):
+    def __init__(self, *arguments, socket=None, program=PROGRAM, **options):
         self.folder = Path(tempfile.mkdtemp(prefix="rf-", dir="/tmp"))
         self.socket = socket or str(self.folder / "test.sock")
-        self.process = subprocess.Popen([PROGRAM, "serve", "--socket", self.socket, *map(str, arguments)])
+        self.process = subprocess.Popen([program, "serve", "--socket", self.socket, *map(str, arguments)], **options)
         self.pid = self.process.pid
         wait_for(lambda: self.process.poll() is not None or cli("status", "--socket", self.socket).returncode == 0)
         assert self.process.poll() is None, "the daemon did not start"

@@ -178,7 +178,7 @@ def test_however_a_trainer_ends_the_daemon_frees_what_it_held(data, own_daemon, 
     with trainer(TRAINER, how, *data.paths) as process:
         if how != "break":
             child = int(read_line(process))
-            wait_for(lambda: "never" in [one["job"] for one in daemon.status()["loaders"]])
+            wait_for(lambda: "never" in [one["job"] for one in daemon.status()["loaders"] if one["joined"]])
             process.send_signal(getattr(signal, how))
         assert process.wait(60) == code
         wait_for(lambda: holds_at_most(daemon.pid, baseline), seconds=5)

@@ -42,7 +42,7 @@ class Ranks : public Served {
       return fails_with<Expected>(words, [this] { as_rank(0, options()).begin(); });
     });
     EXPECT_TRUE(
-        eventually([this] { return std::ranges::count(daemon_.status().loaders, "job", &wire::LoaderStatus::job); }));
+        eventually([this] { return std::ranges::count(daemon_.status().loaders, true, &wire::LoaderStatus::joined); }));
     return result;
   }
 };

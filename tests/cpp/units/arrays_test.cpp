@@ -77,7 +77,7 @@ std::string read_rows(const Scratch& scratch, const Files& files) {
     scratch.write(name, content);
   }
   cache::Cache cache(1 << 16);
-  sources::Library library({}, 0, cache);
+  sources::Library library({}, cache);
   const auto source = library.open(Arrays{.paths = {scratch.path("x")}});
   return read_sample(*source, 0) + read_sample(*source, source->size() - 1);
 }
@@ -120,7 +120,7 @@ TEST(Patches, ThreadsShareChunksWhileTheCacheEvictsThemAndEpochsStart) {
   const std::string letters = "abcdefghijklmnopqrstuvwxyz";
   for (std::size_t chunk = 0; chunk < 13; ++chunk) scratch.write(std::to_string(chunk), letters.substr(2 * chunk, 2));
   cache::Cache cache(4000);
-  sources::Library library({}, 0, cache);
+  sources::Library library({}, cache);
   const auto source = library.open(Patches{.paths = {scratch.root()}, .shape = {5}, .stride = {1}});
   ASSERT_EQ(source->size(), 22);
 
