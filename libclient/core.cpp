@@ -75,7 +75,7 @@ Placement Core::placement() const { return fixed_placement_ ? *fixed_placement_ 
 
 std::shared_ptr<Session> Core::session() {
   if (closed_) throw ArgumentError("the loader is closed.");
-  if (!session_ || session_->link().is_inherited()) session_ = std::make_shared<Session>(options_);
+  if (!session_ || session_->is_inherited()) session_ = std::make_shared<Session>(options_);
   return session_;
 }
 
@@ -99,9 +99,7 @@ std::shared_ptr<const Setup> Core::setup() {
 }
 
 wire::Measured Core::measure(const std::shared_ptr<const Setup>& setup, std::int64_t units) {
-  const auto session = this->session();
-  session->use(setup);
-  return session->link().call<wire::Measured>(wire::Measure{units});
+  return session()->ask<wire::Measured>(setup, wire::Measure{units});
 }
 
 wire::Measured Core::length() {
@@ -113,7 +111,7 @@ wire::Measured Core::length() {
 }
 
 void Core::close() {
-  if (session_) session_->link().close("the loader is closed.");
+  if (session_) session_->close("the loader is closed.");
   closed_ = true;
   session_.reset();
   setup_.reset();

@@ -188,9 +188,7 @@ BatchList Core::peek_order() {
     throw UnsupportedError("the order of your own sampler is known only while the loader runs it. Use return_indices.");
   }
   const auto cursor = coming_epoch(weights_to_come());
-  const auto session = this->session();
-  session->use(cursor.setup);
-  const auto previewed = session->link().call<wire::Previewed>(wire::Preview{cursor.key});
+  const auto previewed = session()->ask<wire::Previewed>(cursor.setup, wire::Preview{cursor.key});
   return std::get<BatchList>(spec::deserialize<Sampler>(previewed.order.bytes()));
 }
 

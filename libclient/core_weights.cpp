@@ -16,9 +16,7 @@ template <class Real>
 void Core::set_weights(std::span<const Real> weights) {
   const auto& sampler = weighted("set_weights");
   const auto current = setup();
-  const auto session = this->session();
-  session->use(current);
-  const auto lent = session->link().call<wire::Lent>(wire::Borrow());
+  const auto lent = session()->ask<wire::Lent>(current, wire::Borrow());
   ledger_.replace(make_table("set_weights", weights, sampler, current->found, lent.memory));
 }
 
@@ -61,9 +59,7 @@ bool Core::shares_weights() {
 wire::Merged Core::merge_alone() {
   const auto current = setup();
   if (!ledger_.has_news()) return {ledger_.merged()};
-  const auto session = this->session();
-  session->use(current);
-  return session->link().call<wire::Merged>(wire::Merge{ledger_.merged(), ledger_.contribution()});
+  return session()->ask<wire::Merged>(current, wire::Merge{ledger_.merged(), ledger_.contribution()});
 }
 
 void Core::accept(const wire::Merged& merged) {
@@ -73,9 +69,8 @@ void Core::accept(const wire::Merged& merged) {
 
 wire::Met Core::meet(wire::Offer offer) {
   fixed_placement_ = placement();
-  const auto session = this->session();
-  session->use(setup());
-  return session->meet(options_, *fixed_placement_, std::move(offer));
+  const auto current = setup();
+  return session()->meet(current, options_, *fixed_placement_, std::move(offer));
 }
 
 void Core::merge(Occasion occasion) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -13,42 +12,47 @@ namespace ringfeed::client {
 
 using namespace std::chrono_literals;
 
-std::shared_ptr<Link> Link::open(const ClientOptions& options, IfNone if_none, std::optional<Seconds> patience) {
-  for (int tries = 1;; ++tries) {
-    auto endpoint = locate(options, if_none);
-    const bool is_private = endpoint.is_private;
-    auto link = std::make_shared<Link>(std::move(endpoint), options, patience);
-    try {
-      link->daemon_ = link->call<wire::Welcome>(wire::Hello()).daemon;
-      return link;
-    } catch (const DaemonError&) {
-      // A private daemon may have chosen this very moment to exit for idleness.
-      if (!is_private || tries == 2) throw;
-    }
-  }
+Seconds patience_for(std::optional<Seconds> timeout) { return std::clamp<Seconds>(timeout.value_or(60s), 3s, 60s); }
+
+std::shared_ptr<Link> Link::open(const ClientOptions& options, IfNone if_none, std::optional<Seconds> timeout) {
+  return open(locate(options, if_none), options, timeout);
 }
 
-Link::Link(Endpoint endpoint, ClientOptions options, std::optional<Seconds> patience)
+std::shared_ptr<Link> Link::open(Endpoint endpoint, const ClientOptions& options, std::optional<Seconds> timeout) {
+  auto link = std::make_shared<Link>(std::move(endpoint), options, timeout);
+  link->daemon_ = link->call<wire::Welcome>(wire::Hello()).daemon;
+  return link;
+}
+
+Link::Link(Endpoint endpoint, ClientOptions options, std::optional<Seconds> timeout)
     : options_(std::move(options)),
-      path_(std::move(endpoint.path)),
-      patience_(std::clamp<Seconds>(patience.value_or(60s), 3s, 60s)),
-      process_(::getpid()),
+      address_(std::move(endpoint.address)),
+      patience_(patience_for(timeout)),
       socket_(std::in_place, std::move(endpoint.socket)) {}
 
-bool Link::is_inherited() const { return ::getpid() != process_; }
-
 void Link::close(const std::string& reason) {
-  if (socket_) closed_because_ = reason;
+  if (socket_ || lost_) closed_because_ = reason;
+  lost_ = false;
   socket_.reset();
 }
 
 void Link::require_open() const {
+  if (lost_) throw Lost(closed_because_, at_work_ && !closing_);
   if (!socket_) throw DaemonError(closed_because_);
 }
 
-void Link::fail(const std::string& what) {
-  close(fmt::format("the daemon at {} {}", path_, what));
-  throw DaemonError(closed_because_);
+void Link::fail(const std::string& what, bool lost) {
+  close(fmt::format("the daemon at {} {}", address_.path, what));
+  lost_ = lost;
+  require_open();
+  std::unreachable();
+}
+
+bool Link::is_lost() try {
+  if (socket_) receive();
+  return lost_;
+} catch (const DaemonError&) {
+  return lost_;
 }
 
 void warn(const ClientOptions& options, const std::string& message) {
@@ -71,12 +75,13 @@ void Link::send(const wire::Request& request) {
     throw ArgumentError(fmt::format("a request has {} bytes of names and paths, and the limit is {}.",
                                     packet.body.size(), wire::max_request_bytes));
   }
+  at_work_ = !std::holds_alternative<wire::Await>(request) && !std::holds_alternative<wire::Linger>(request);
   wire::FrameWriter writer({++last_request_, std::move(packet)});
   try {
     for (int silent = 0; !writer.write_some(socket_->fd());) await(POLLOUT, silent);
   } catch (const wire::Hangup&) {
     receive();
-    fail("has hung up.");
+    fail("has hung up.", true);
   }
 }
 
@@ -98,7 +103,8 @@ bool Link::receive() {
       return true;
     }
   } catch (const wire::Hangup&) {
-    fail(!closing_ ? "has died." : closing_->for_good ? "was stopped." : "has shut down.");
+    if (closing_ && closing_->for_good) fail("was stopped.");
+    fail(closing_ ? "has shut down." : "has died.", true);
   } catch (const Error& error) {
     fail(fmt::format("cannot be used: {}", error.what()));
   }
@@ -119,6 +125,7 @@ wire::Reply Link::call(const wire::Request& request) {
       if (options_.on_wait) options_.on_wait();
     }
   }
+  require_open();  // A call from `on_wait` may have moved on to another daemon, which knows nothing of this reply.
   if (const auto* failure = std::get_if<wire::Failure>(&*place->second)) wire::raise(*failure);
   return std::move(*place->second);
 }
@@ -127,7 +134,7 @@ void Link::tell(const wire::Request& request) noexcept {
   try {
     send(request);
   } catch (const std::exception& error) {
-    close(error.what());
+    if (socket_) close(error.what());
   }
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "client/fork_guard.hpp"
 #include "client/locate.hpp"
@@ -21,13 +20,28 @@ inline constexpr std::chrono::milliseconds wait_slice{100};
 
 void warn(const ClientOptions& options, const std::string& message);
 
+/// The daemon has died, or a signal has shut it down. Another one can carry on.
+class Lost : public Absent {
+ public:
+  Lost(const std::string& what, bool at_work) : Absent(what), at_work(at_work) {}
+
+  bool at_work;  ///< Whether it has died while it may have been working for this client.
+};
+
+/// How long a daemon may be silent or away, for a loader with this timeout.
+Seconds patience_for(std::optional<Seconds> timeout);
+
 /// A connection to the daemon, for one thread at a time. `on_wait` may make calls of its own, as a Python signal
-/// handler does. Once the daemon has gone, every call throws the same DaemonError.
+/// handler does. Once the daemon has gone, every call throws the same DaemonError, which may be a Lost.
 class Link {
  public:
-  /// A daemon that shows no sign of life for `patience` counts as hung.
-  static std::shared_ptr<Link> open(const ClientOptions& options, IfNone if_none, std::optional<Seconds> patience = {});
-  Link(Endpoint endpoint, ClientOptions options, std::optional<Seconds> patience);
+  /// A daemon that shows no sign of life for `patience_for(timeout)` counts as hung.
+  static std::shared_ptr<Link> open(const ClientOptions& options, IfNone if_none, std::optional<Seconds> timeout = {});
+  static std::shared_ptr<Link> open(Endpoint endpoint, const ClientOptions& options, std::optional<Seconds> timeout);
+  Link(Endpoint endpoint, ClientOptions options, std::optional<Seconds> timeout);
+
+  /// For handing the link over to another thread.
+  void set_options(ClientOptions options) { options_ = std::move(options); }
 
   /// Throws what the daemon threw.
   wire::Reply call(const wire::Request& request);
@@ -46,8 +60,9 @@ class Link {
   /// Hangs up. Calls then throw `reason`.
   void close(const std::string& reason);
 
-  /// Whether this process is a forked child of the one that connected.
-  bool is_inherited() const;
+  /// Whether calls would throw Lost. It does not wait.
+  bool is_lost();
+  const Address& address() const { return address_; }
   bool was_told_of_closing() const { return closing_.has_value(); }
   const std::string& daemon() const { return daemon_; }
 
@@ -55,15 +70,16 @@ class Link {
   void send(const wire::Request& request);
   bool receive();
   void await(short events, int& silent_slices);
-  [[noreturn]] void fail(const std::string& what);
+  [[noreturn]] void fail(const std::string& what, bool lost = false);
   void require_open() const;
 
-  const ClientOptions options_;
-  const std::string path_;
+  ClientOptions options_;
+  const Address address_;
   const Seconds patience_;
-  const pid_t process_;
   std::optional<ForkGuard> socket_;
   std::string closed_because_;
+  bool lost_ = false;
+  bool at_work_ = false;
   std::string daemon_;
 
   wire::FrameReader reader_;

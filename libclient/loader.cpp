@@ -113,8 +113,10 @@ void Loader::close() { Locked(core_)->close(); }
 Listing list_folder(const std::string& root, const ClientOptions& client) {
   wire::Prepare described;
   client::describe_dataset(ImageFolder{.root = root}, described);
-  const auto link = client::Link::open(client, client::IfNone::start_private);
-  return spec::deserialize<Listing>(link->call<wire::Listed>(wire::List{described.witnesses.front()}).listing.bytes());
+  const auto listed = client::Lifeline(client, {}).persist([&](client::Link& link) {
+    return link.call<wire::Listed>(wire::List{described.witnesses.front()});
+  });
+  return spec::deserialize<Listing>(listed.listing.bytes());
 }
 
 }  // namespace ringfeed

@@ -9,6 +9,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 #include <vector>
 
@@ -62,8 +63,19 @@ std::vector<std::string> service_sockets() {
 /// Returns 0, or the errno.
 int connect(Endpoint& endpoint, std::string path) {
   endpoint.socket = wire::open_socket();
-  endpoint.path = std::move(path);
-  return wire::connect_socket(endpoint.socket, endpoint.path);
+  endpoint.address.path = std::move(path);
+  return wire::connect_socket(endpoint.socket, endpoint.address.path);
+}
+
+Endpoint reach_private(const ClientOptions& options, const std::string& path, IfNone if_none) {
+  Endpoint endpoint{.address = {.is_private = true}};
+  if (connect(endpoint, path) == 0) return endpoint;
+  if (if_none == IfNone::fail) throw DaemonError("no daemon is running for this user.");
+
+  // Of ranks that start one at the same moment, all but one fail, and then find that one listening.
+  const auto complaint = run_until_detached({options.program, "serve", "--private", "--socket", path});
+  if (connect(endpoint, path) == 0) return endpoint;
+  throw Absent(fmt::format("the private daemon ({}) did not start: {}", options.program, complaint));
 }
 
 }  // namespace
@@ -81,22 +93,25 @@ Endpoint locate(const ClientOptions& options, IfNone if_none) {
   if (const auto named = options.socket.empty() ? variable("RINGFEED_SOCKET") : options.socket) {
     const int error = connect(endpoint, *named);
     if (error == 0) return endpoint;
-    throw DaemonError(fmt::format("no daemon answers at {0}: {1}. Start one with `ringfeed serve --socket {0}`{2}.",
-                                  *named, std::generic_category().message(error),
-                                  options.socket.empty() ? ", or unset RINGFEED_SOCKET" : ""));
+    throw Absent(fmt::format("no daemon answers at {0}: {1}. Start one with `ringfeed serve --socket {0}`{2}.", *named,
+                             std::generic_category().message(error),
+                             options.socket.empty() ? ", or unset RINGFEED_SOCKET" : ""));
   }
   for (const auto& path : service_sockets()) {
     if (connect(endpoint, path) == 0) return endpoint;
   }
-  endpoint.is_private = true;
-  const auto path = private_socket();
-  if (connect(endpoint, path) == 0) return endpoint;
-  if (if_none == IfNone::fail) throw DaemonError("no daemon is running for this user.");
+  return reach_private(options, private_socket(), if_none);
+}
 
-  // Of ranks that start one at the same moment, all but one fail, and then find that one listening.
-  const auto complaint = run_until_detached({options.program, "serve", "--private", "--socket", path});
-  if (connect(endpoint, path) == 0) return endpoint;
-  throw DaemonError(fmt::format("the private daemon ({}) did not start: {}", options.program, complaint));
+Endpoint locate_again(const ClientOptions& options, const Address& earlier) {
+  if (earlier.is_private) {
+    // A logout takes XDG_RUNTIME_DIR away.
+    const bool stands = is_ours_alone(std::filesystem::path(earlier.path).parent_path());
+    return reach_private(options, stands ? earlier.path : private_socket(), IfNone::start_private);
+  }
+  Endpoint endpoint;
+  if (const int error = connect(endpoint, earlier.path)) throw Absent(std::generic_category().message(error));
+  return endpoint;
 }
 
 }  // namespace ringfeed::client

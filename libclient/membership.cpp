@@ -5,8 +5,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
+#include <mutex>
+#include <random>
 #include <span>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "spec/finally.hpp"
@@ -19,6 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto warn_after = 30s;
 constexpr auto default_timeout = 600s;
+constexpr auto linger_limit = 3s;
 
 std::string name_ranks(std::span<const int> ranks) {
   const auto shown = ranks.first(std::min<std::size_t>(ranks.size(), 16));
@@ -34,45 +39,64 @@ std::string waited_for(std::span<const int> missing, Seconds waited, bool has_st
       has_store ? "" : " Ranks on several nodes need a process group, or in C++ a store.");
 }
 
+/// The group in which this process has last had a first meeting as that rank, job and name. `now` takes its place.
+std::uint64_t latest_group(const wire::Join& self, std::optional<std::uint64_t> now = {}) {
+  static std::mutex mutex;
+  static std::map<std::tuple<std::string, std::string, int>, std::uint64_t> groups;
+  const std::scoped_lock lock(mutex);
+  auto& group = groups[{self.job, self.name, self.rank}];
+  return group = now.value_or(group);
+}
+
 }  // namespace
 
-wire::Met Membership::meet(Link& link, const Options& options, Placement placement, wire::Offer offer) {
+wire::Met Membership::meet(Lifeline& line, const std::function<void(Link&)>& prepare, const Options& options,
+                           Placement placement, wire::Offer offer) {
+  const auto held = line.hold();
   if (meeting_) throw RankError("this rank is already waiting for the others.");
   meeting_ = true;
   const spec::Finally done([this] { meeting_ = false; });
   try {
-    if (!joined_) join(link, options, placement);
+    if (!self_) introduce(line, options, placement);
     offer.rank = placement.rank;
-    offer.meeting = number_;
+    offer.meeting = self_->meeting;
     if (courier_) courier_->begin(offer);
-    link.call(offer);
-    auto met = await(link, options);
-    if (met.spread && courier_) {
-      courier_->finish();
-      if (placement.rank == 0) outstay_the_others(link, placement.world_size);
-    }
-    ++number_;
-    return met;
+    self_->last = line.persist([&](Link& link) {
+      if (self_->meeting == 0) self_->group = link.call<wire::Joined>(*self_).group;
+      prepare(link);
+      link.call(offer);
+      return await(link, options);
+    });
+    if (self_->meeting++ == 0) latest_group(*self_, self_->group);
+    if (self_->last.spread && courier_) courier_->finish();
+    outstay_the_others(line);
+    return self_->last;
   } catch (const RankError& error) {
-    leave(link, error.what());
+    leave(line, error.what());
     throw;
   } catch (...) {
-    leave(link, fmt::format("rank {} was interrupted while it waited for the others.", placement.rank));
+    leave(line, fmt::format("rank {} was interrupted while it waited for the others.", placement.rank));
     throw;
   }
 }
 
-void Membership::join(Link& link, const Options& options, Placement placement) {
-  const wire::Join self{identify_job(options), options.name, placement.rank, placement.world_size};
-  if (options.store) courier_.emplace(options.store, self, link.daemon());
-  relays_ = link.call<wire::Joined>(self).first;
-  joined_ = true;
-  number_ = 0;
+void Membership::introduce(Lifeline& line, const Options& options, Placement placement) {
+  std::random_device device;
+  wire::Join self{identify_job(options), options.name, placement.rank, placement.world_size};
+  self.group = std::uniform_int_distribution<std::uint64_t>(1)(device);
+  self.after = latest_group(self);
+  if (options.store) courier_.emplace(options.store, self, line.persist([](Link& link) { return link.daemon(); }));
+  self_ = std::move(self);
 }
 
-void Membership::leave(Link& link, const std::string& reason) noexcept {
-  link.tell(wire::Leave{reason});
-  joined_ = false;
+/// Before the first meeting has ended, the rank is in `meet`, which joins by itself.
+void Membership::come_back(Link& link) const {
+  if (self_ && self_->meeting > 0) link.tell(*self_);
+}
+
+void Membership::leave(Lifeline& line, const std::string& reason) noexcept {
+  line.tell(wire::Leave{reason});
+  self_.reset();
   try {
     if (courier_) courier_->report_failure(reason);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others find the store gone by themselves.
@@ -86,7 +110,7 @@ wire::Met Membership::await(Link& link, const Options& options) {
   bool warned = false;
   // The store cannot wake anyone, so it is asked often at first.
   for (auto patience = courier_ ? 0ms : wait_slice;; link.check()) {
-    auto reply = link.call(wire::Await{number_, static_cast<int>(patience.count())});
+    auto reply = link.call(wire::Await{self_->meeting, static_cast<int>(patience.count())});
     if (auto* met = std::get_if<wire::Met>(&reply)) return std::move(*met);
     const auto& waiting = std::get<wire::Waiting>(reply);
     const Seconds waited = Clock::now() - start;
@@ -106,7 +130,7 @@ wire::Met Membership::await(Link& link, const Options& options) {
 /// Returns whether it has brought in an offer.
 bool Membership::relay(Link& link, const wire::Waiting& waiting) {
   if (waiting.spread) courier_->publish();
-  if (!relays_) return false;
+  if (!waiting.relays) return false;
   bool brought = false;
   for (const int rank : waiting.missing) {
     if (!courier_->is_elsewhere(rank)) continue;
@@ -119,16 +143,25 @@ bool Membership::relay(Link& link, const wire::Waiting& waiting) {
   return brought;
 }
 
-/// Rank 0's process often hosts the store, and must not end while other nodes still read this meeting from it.
+/// The process may end right after this meeting. If the daemon died too, no rank on this node might be left to give
+/// the result to one that has missed it. And rank 0's process often hosts the store, which other nodes still read.
 /// A rank that has died by now is named at the next meeting.
-void Membership::outstay_the_others(Link& link, int world_size) {
-  const auto deadline = Clock::now() + warn_after;
-  for (int rank = 1; rank < world_size; ++rank) {
-    while (!courier_->has_finished(rank) && Clock::now() < deadline && !courier_->failure()) {
-      std::this_thread::sleep_for(1ms);
+void Membership::outstay_the_others(Lifeline& line) try {
+  const auto& met = self_->last;
+  line.persist([&](Link& link) {
+    const auto start = Clock::now();
+    while (met.ranks_here > 1 && std::holds_alternative<wire::Waiting>(link.call(wire::Linger{met.ranks_here})) &&
+           Clock::now() - start < linger_limit) {
       link.check();
     }
-  }
+    for (int rank = 1; rank < self_->world_size && met.spread && courier_ && self_->rank == 0; ++rank) {
+      while (!courier_->has_finished(rank) && Clock::now() - start < warn_after && !courier_->failure()) {
+        std::this_thread::sleep_for(1ms);
+        link.check();
+      }
+    }
+  });
+} catch (const DaemonError&) {  // NOLINT(bugprone-empty-catch): the meeting stands, and the next call gets this error.
 }
 
 }  // namespace ringfeed::client

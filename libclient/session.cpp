@@ -10,21 +10,38 @@ namespace ringfeed::client {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-Session::Session(const Options& options) : link_(Link::open(options.client, IfNone::start_private, options.timeout)) {}
+Session::Session(const Options& options)
+    : line_(options.client, options.timeout, [this](Link& link) { membership_.come_back(link); }) {}
 
-std::shared_ptr<const Setup> Session::prepare(wire::Prepare request) {
+/// Not on the lifeline's thread, since dropping a ring may call CUDA.
+void Session::forget_lost_daemon() {
+  if (generation_ == line_.generation()) return;
+  generation_ = line_.generation();
+  in_use_.reset();
+  ticket_.reset();
+  ring_.reset();
+}
+
+std::shared_ptr<const Setup> Session::prepare(const wire::Prepare& request) {
+  return line_.persist([&](Link& link) { return prepare(link, request); });
+}
+
+std::shared_ptr<const Setup> Session::prepare(Link& link, wire::Prepare request) {
+  forget_lost_daemon();
   in_use_.reset();
   const auto turn = ++prepares_;
-  auto found = link_->call<wire::Prepared>(request);
+  auto found = link.call<wire::Prepared>(request);
   request.dataset = found.dataset;
   auto setup = std::make_shared<const Setup>(Setup{std::move(request), std::move(found)});
   if (turn == prepares_) in_use_ = setup;
   return setup;
 }
 
-void Session::use(const std::shared_ptr<const Setup>& setup) {
+/// Makes `setup` the one that later requests refer to.
+void Session::use(Link& link, const std::shared_ptr<const Setup>& setup) {
+  forget_lost_daemon();
   while (in_use_ != setup) {
-    const auto again = prepare(setup->request);
+    const auto again = prepare(link, setup->request);
     if (again->found.fingerprint != setup->found.fingerprint) {
       throw DataError("the dataset's files have been added to, removed or renamed since the loader first read it.");
     }
@@ -32,16 +49,17 @@ void Session::use(const std::shared_ptr<const Setup>& setup) {
   }
 }
 
-wire::Met Session::meet(const Options& options, Placement placement, wire::Offer offer) {
-  return membership_.meet(*link_, options, placement, std::move(offer));
+wire::Met Session::meet(const std::shared_ptr<const Setup>& setup, const Options& options, Placement placement,
+                        wire::Offer offer) {
+  return membership_.meet(line_, [&](Link& link) { use(link, setup); }, options, placement, std::move(offer));
 }
 
-void Session::start(Cursor& cursor) {
-  use(cursor.setup);
+void Session::start(Link& link, Cursor& cursor) {
+  use(link, cursor.setup);
   ticket_.reset();
   const auto turn = ++starts_;
   const auto started =
-      link_->call<wire::Started>(wire::Start{cursor.key, cursor.step, cursor.prefetch_next_epoch, cursor.substitute});
+      link.call<wire::Started>(wire::Start{cursor.key, cursor.step, cursor.prefetch_next_epoch, cursor.substitute});
   if (turn != starts_) return;
   if (!ring_ || ring_->id() != started.ring_id) ring_ = std::make_shared<RingReader>(started);
   run_ = started.run;
@@ -49,6 +67,11 @@ void Session::start(Cursor& cursor) {
 }
 
 Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stats, bool pin) {
+  return line_.persist([&](Link& link) { return await_batch(link, cursor, timeout, stats, pin); });
+}
+
+Batch Session::await_batch(Link& link, Cursor& cursor, std::optional<Seconds> timeout, Stats& stats, bool pin) {
+  forget_lost_daemon();
   const auto begun = Clock::now();
   auto next_check = begun + wait_slice / 2;
   auto next_heartbeat = begun + 1s;
@@ -59,14 +82,14 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
     report({.wait_seconds = seconds});
   };
   while (true) {
-    while (!ticket_ || cursor.ticket != ticket_) start(cursor);
+    while (!ticket_ || cursor.ticket != ticket_) start(link, cursor);
     if (ring_->is_closed()) {
       ticket_.reset();
-      link_->call(wire::Hello());
+      link.call(wire::Hello());
       throw DaemonError("the daemon has closed this loader's ring, for lack of memory.");
     }
     if (const auto failure = pin ? ring_->pin() : std::nullopt) {
-      link_->warn(*failure);
+      link.warn(*failure);
       continue;
     }
     if (const auto slot = ring_->find(run_, cursor.step)) {
@@ -87,10 +110,10 @@ Batch Session::fetch(Cursor& cursor, std::optional<Seconds> timeout, Stats& stat
     ring_->wait(wait_slice);
     if (const auto now = Clock::now(); now >= next_heartbeat) {
       next_heartbeat = now + 1s;
-      link_->call(wire::Hello());
+      link.call(wire::Hello());
     } else if (now >= next_check) {
       next_check = now + wait_slice / 2;
-      link_->check();
+      link.check();
     }
   }
 }

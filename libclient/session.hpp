@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "client/link.hpp"
+#include "client/lifeline.hpp"
 #include "client/membership.hpp"
 #include "client/ring_reader.hpp"
 #include "client/setup.hpp"
@@ -26,19 +26,27 @@ struct Cursor {
   bool is_over() const { return step >= end_step && key.piece.last; }
 };
 
-/// All that a loader has on one connection. Nothing here is needed to carry on with another.
-/// `Options::on_wait` may call back into it.
+/// All that a loader has at its daemon. Each call carries on at the next daemon if that one goes, so `Lost` never
+/// comes out of it. `Options::on_wait` may call back into it.
 class Session {
  public:
   explicit Session(const Options& options);
 
-  Link& link() const { return *link_; }
+  bool is_inherited() const { return line_.is_inherited(); }
+  void close(const std::string& reason) { line_.close(reason); }
 
-  std::shared_ptr<const Setup> prepare(wire::Prepare request);
-  /// Makes `setup` the one that later requests refer to.
-  void use(const std::shared_ptr<const Setup>& setup);
+  std::shared_ptr<const Setup> prepare(const wire::Prepare& request);
+  /// Makes a request that refers to `setup`, and that may be repeated.
+  template <class Answer>
+  Answer ask(const std::shared_ptr<const Setup>& setup, const wire::Request& request) {
+    return line_.persist([&](Link& link) {
+      use(link, setup);
+      return link.call<Answer>(request);
+    });
+  }
 
-  wire::Met meet(const Options& options, Placement placement, wire::Offer offer);
+  wire::Met meet(const std::shared_ptr<const Setup>& setup, const Options& options, Placement placement,
+                 wire::Offer offer);
 
   /// Waits for the batch at `cursor` and moves past it, also when it is a DataError.
   /// It is quickest when the calls follow one cursor.
@@ -53,9 +61,13 @@ class Session {
   }
 
  private:
-  void start(Cursor& cursor);
+  void forget_lost_daemon();
+  std::shared_ptr<const Setup> prepare(Link& link, wire::Prepare request);
+  void use(Link& link, const std::shared_ptr<const Setup>& setup);
+  void start(Link& link, Cursor& cursor);
+  Batch await_batch(Link& link, Cursor& cursor, std::optional<Seconds> timeout, Stats& stats, bool pin);
 
-  std::shared_ptr<Link> link_;
+  std::uint64_t generation_ = 0;  // Of the link that the setup and the ring belong to.
   std::shared_ptr<const Setup> in_use_;
   Membership membership_;
   // These tell a call whether one made from `on_wait` has overtaken it.
@@ -65,6 +77,8 @@ class Session {
   std::shared_ptr<RingReader> ring_;
   std::uint64_t run_ = 0;
   std::shared_ptr<const void> ticket_;  // Shared with the cursor whose batches the ring is being filled with.
+
+  Lifeline line_;  // Last, since its thread uses the membership.
 };
 
 }  // namespace ringfeed::client

@@ -12,6 +12,7 @@
 #include "ringfeed/error.hpp"
 #include "spec/encoding.hpp"
 #include "spec/rules.hpp"
+#include "wire/crash_log.hpp"
 
 namespace ringfeed::client {
 namespace {
@@ -54,6 +55,7 @@ void describe_dataset(Dataset dataset, wire::Prepare& request) {
     if (const auto* patches = std::get_if<Patches>(&part)) witnesses.push_back(witness_above(patches->paths.front()));
     return witnesses.size() == max_witnesses;
   });
+  request.crash_log = wire::create_crash_log();
   request.dataset = wire::Blob::copy_of(spec::serialize(dataset));
   request.witnesses = std::move(witnesses);
 }

@@ -31,7 +31,7 @@ struct Closing {
 /// Welcome. The first request, and the heartbeat during a wait for a batch.
 struct Hello {};
 struct Welcome {
-  std::string daemon;  ///< Differs between daemons, and between starts of one.
+  std::string daemon;  ///< Differs between daemons, and stays the same when one is restarted.
 };
 
 /// A directory as the client sees it. In another container the same path may be another directory.
@@ -69,6 +69,7 @@ struct Prepare {
   bool stack = true;
   bool whole = false;  ///< Decodes all of each image, so that damage outside the crop is found too.
   Label label;
+  Fd crash_log;  ///< See crash_log.hpp.
 };
 struct Prepared {
   Blob dataset;  ///< The same bytes, in the one copy that all ranks on the node keep.
@@ -132,16 +133,30 @@ struct Merged {
   std::optional<Failure> refusal;  ///< The contributions were unusable and are dropped. `weights` are the old ones.
 };
 
-/// Joined. Makes this connection one rank of the distributed loader of this job and name that has not met yet.
+/// The seed, the piece and the complaint are rank 0's.
+struct Met {
+  std::uint64_t seed = 0;
+  Merged merged;
+  Piece piece;
+  std::string complaint;
+  bool spread = false;
+  int ranks_here = 0;  ///< On this node.
+};
+
+/// Joined. Makes this connection one rank of a distributed loader: of the one with this `group`, or else, before the
+/// first meeting, of the one of this job and name that has not met yet.
 struct Join {
   std::string job;
   std::string name;
   int rank = 0;
   int world_size = 1;
+  std::uint64_t group = 0;   ///< Random, until a daemon has answered with the number that the ranks share.
+  std::uint64_t after = 0;   ///< The group that this rank has last met in for the first time, under this job and name.
+  std::int64_t meeting = 0;  ///< The next one. Above 0, the rank comes back from a daemon that has gone.
+  Met last;                  ///< The result of the meeting before, for the ranks that have missed it.
 };
-
 struct Joined {
-  bool first = false;  ///< The first rank on a node brings in the offers of the ranks on other nodes.
+  std::uint64_t group = 0;
 };
 
 /// Done. A rank's part in the loader's meeting of that number. It may be relayed for a rank on another node.
@@ -164,14 +179,12 @@ struct Await {
 struct Waiting {
   std::vector<int> missing;
   bool spread = false;  ///< Whether the job is known to have ranks on other nodes.
+  bool relays = false;  ///< Whether this rank is the one to bring in their offers.
 };
-/// The seed, the piece and the complaint are rank 0's.
-struct Met {
-  std::uint64_t seed = 0;
-  Merged merged;
-  Piece piece;
-  std::string complaint;
-  bool spread = false;
+
+/// Done once so many ranks have been sent the last meeting's result, or one has left. Else Waiting, after 100 ms.
+struct Linger {
+  int ranks = 0;
 };
 
 /// Done. Gives up on the other ranks, which get `reason` as their error.
@@ -283,8 +296,8 @@ struct DaemonStatus {
 /// Closing.
 struct Stop {};
 
-using Request = std::variant<Hello, List, Prepare, Labels, Measure, Borrow, Merge, Join, Offer, Await, Leave, Start,
-                             Preview, Status, Stop>;
+using Request = std::variant<Hello, List, Prepare, Labels, Measure, Borrow, Merge, Join, Offer, Await, Linger, Leave,
+                             Start, Preview, Status, Stop>;
 using Reply = std::variant<Done, Working, Closing, Failure, Welcome, Listed, Prepared, Measured, Lent, Joined, Merged,
                            Waiting, Met, Started, Previewed, DaemonStatus>;
 

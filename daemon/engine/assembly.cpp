@@ -76,6 +76,7 @@ class Assembly::Group final : public sources::Reading {
     if (!batch_.stamps_.empty()) batch_.stamps_[sample] = stamp;
   }
 
+  void begin(std::size_t sample) override { witness_.begin(index(sample)); }
   void fail(std::size_t sample, std::exception_ptr error) override { errors_.emplace_back(sample, std::move(error)); }
 
  private:
@@ -83,6 +84,7 @@ class Assembly::Group final : public sources::Reading {
 
   Assembly& batch_;
   const std::span<std::byte> slot_;
+  const Crashes::Witness witness_{batch_.course_->crashes.get()};
   std::vector<std::pair<std::size_t, std::exception_ptr>> errors_;
 };
 
@@ -113,14 +115,19 @@ void Assembly::draw() {
   }
 }
 
+sources::SampleType Assembly::type_of(std::size_t sample, std::int64_t index) const {
+  const Crashes::Witness witness(course_->crashes.get());
+  witness.begin(index);
+  return course_->source->type_of(index, random(sample, index), want(index));
+}
+
 void Assembly::find_type() {
-  const auto& source = *course_->source;
-  if (!source.has_data()) return;
+  if (!course_->source->has_data()) return;
   for (std::size_t sample = 0; sample < draws_.indices.size(); ++sample) {
     typed_by_ = draws_.indices[sample];
     for (int tried = 0;; ++tried) {
       try {
-        type_ = source.type_of(typed_by_, random(sample, typed_by_), want(typed_by_));
+        type_ = type_of(sample, typed_by_);
         break;
       } catch (const DataError&) {
         typed_by_ = substitute(sample, typed_by_, std::current_exception(), tried);
@@ -166,10 +173,8 @@ std::size_t Assembly::guess_bytes_per_sample() const {
   const auto count = std::min(work_, measured_samples);
   std::size_t total = 0;
   for (std::size_t sample = 0; sample < count; ++sample) {
-    const auto index = draws_.indices[sample];
     try {
-      for (const auto& field : course_->source->type_of(index, random(sample, index), want(index)))
-        total += aligned(field.bytes()) + 128;
+      for (const auto& field : type_of(sample, draws_.indices[sample])) total += aligned(field.bytes()) + 128;
     } catch (const DataError&) {
       continue;  // Reading it reports that.
     }
@@ -178,9 +183,11 @@ std::size_t Assembly::guess_bytes_per_sample() const {
 }
 
 void Assembly::fetch(std::size_t first, std::size_t count, std::size_t max_bytes) {
+  const Crashes::Witness witness(course_->crashes.get());
   for (auto sample = first; sample < first + count; ++sample) {
     if (fetched_[sample]) continue;
     try {
+      witness.begin(draws_.indices[sample]);
       auto [content, bytes] = course_->source->fetch(draws_.indices[sample], want(draws_.indices[sample]));
       if (fetched_bytes_.fetch_add(bytes) + bytes <= max_bytes) fetched_[sample] = std::move(content);
     } catch (const std::exception&) {

@@ -49,6 +49,7 @@ class Assembly {
   class Group;
 
   void draw();
+  sources::SampleType type_of(std::size_t sample, std::int64_t index) const;
   void find_type();
   std::size_t guess_bytes_per_sample() const;
   cache::Want want(std::int64_t index) const { return {course_->interest.get(), index}; }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/crashes.hpp"
 #include "plan/plan.hpp"
 #include "ringfeed/options.hpp"
 #include "sources/source.hpp"
@@ -24,6 +25,7 @@ struct Course {
   bool stack = true;
   std::optional<wire::Substitute> substitute;  ///< If set, the course is one batch of this sample alone.
   std::shared_ptr<cache::Interest> interest;   ///< Null without the cache. It changes no byte.
+  std::shared_ptr<const Crashes> crashes;      ///< Null for a client that keeps no log of them.
 };
 
 }  // namespace ringfeed::engine

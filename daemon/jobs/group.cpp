@@ -20,8 +20,22 @@ void Group::join(int rank, int world_size, std::function<void()> wake) {
     break_up(fmt::format("the ranks disagree on world_size: rank {} has {}, and rank {} has {}.",
                          members_.empty() ? 0 : members_.begin()->first, world_size_, rank, world_size));
   }
-  if (broken_) throw RankError(*broken_);
+  // A rank that comes back may still want the last outcome.
+  if (broken_ && (open_meeting_ == 0 || world_size != world_size_)) throw RankError(*broken_);
   members_.emplace(rank, std::move(wake));
+}
+
+void Group::catch_up(int rank, std::int64_t meeting, std::any outcome) {
+  if (meeting > open_meeting_ && !is_complete()) {
+    open_meeting_ = meeting - 1;
+    conclude(std::move(outcome));
+  }
+  if (meeting == open_meeting_) mark_told(rank);
+}
+
+void Group::mark_told(int rank) {
+  told_.insert(rank);
+  if (told_.size() >= members_.size()) wake_all();
 }
 
 void Group::leave(int rank, const std::string& reason) {
@@ -36,11 +50,13 @@ void Group::break_up(const std::string& reason) {
 
 std::optional<std::vector<std::any>> Group::offer(std::int64_t meeting, int rank, std::vector<spec::Claim> claims,
                                                   std::any offer) {
+  const bool is_relayed = !members_.contains(rank);
+  if (meeting == open_meeting_ - 1 || (meeting == open_meeting_ && is_relayed && arrivals_.contains(rank))) return {};
   if (broken_) throw RankError(*broken_);
   if (meeting != open_meeting_ || rank < 0 || rank >= world_size_ || arrivals_.contains(rank)) {
     throw RankError(fmt::format("rank {} is not expected at meeting {}.", rank, meeting));
   }
-  spread_ |= !members_.contains(rank);
+  spread_ |= is_relayed;
   arrivals_[rank] = {std::move(claims), std::move(offer)};
   if (!is_complete()) return {};
 
@@ -70,6 +86,7 @@ std::optional<std::string> Group::disagreement() const {
 void Group::conclude(std::any outcome) {
   outcome_ = std::move(outcome);
   disagreed_.reset();
+  told_.clear();
   arrivals_.clear();
   ++open_meeting_;
   wake_all();

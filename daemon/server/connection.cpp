@@ -1,5 +1,6 @@
 #include "server/connection.hpp"
 
+#include <malloc.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
@@ -28,6 +29,8 @@ using namespace std::chrono_literals;
 using asio::awaitable;
 using Descriptor = asio::posix::stream_descriptor;
 using Errand = std::function<wire::Reply()>;
+
+constexpr int max_patience_ms = 100;
 
 wire::Reply attempt(const Errand& errand) {
   try {
@@ -94,7 +97,9 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
       if (cancelled || !self->process_.is_open()) return;
       // Asio may pass on an event of a descriptor that has just been closed.
       pollfd process{.fd = self->process_.native_handle(), .events = POLLIN, .revents = 0};
-      ::poll(&process, 1, 0) > 0 ? self->hang_up() : self->await_exit();
+      if (::poll(&process, 1, 0) <= 0) return self->await_exit();
+      self->hang_up();
+      self->alarm_.cancel();  // Its rank may be taken again at once.
     });
   }
 
@@ -166,7 +171,10 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
             [this](const wire::Join& join) { return reply_now([&] { return seat_.join(join); }); },
             [this](const wire::Leave& leave) { return reply_now([&] { return seat_.leave(leave.reason); }); },
             [this](const wire::Offer& offer) { return attend(offer); },
-            [this](const wire::Await& await) { return await_meeting(await); },
+            [this](const wire::Await& await) {
+              return look_patiently([&] { return seat_.outcome(await.meeting); }, await.patience_ms);
+            },
+            [this](const wire::Linger& linger) { return look_patiently([&] { return seat_.linger(linger); }); },
             [this](const auto& other) { return run_errand([&] { return tenant_.answer(other); }); }},
         request);
   }
@@ -192,10 +200,9 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
     co_return reply;
   }
 
-  awaitable<wire::Reply> await_meeting(const wire::Await& await) {
-    const Errand look = [&] { return seat_.outcome(await.meeting); };
-    const std::chrono::milliseconds patience(std::clamp(await.patience_ms, 0, 100));
-    if (std::holds_alternative<wire::Waiting>(attempt(look))) co_await doze(patience);
+  awaitable<wire::Reply> look_patiently(Errand look, int patience_ms = max_patience_ms) {
+    if (auto reply = attempt(look); !std::holds_alternative<wire::Waiting>(reply)) co_return reply;
+    co_await doze(std::chrono::milliseconds(std::clamp(patience_ms, 0, max_patience_ms)));
     co_return attempt(look);
   }
 
@@ -207,6 +214,7 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
     if (!thread_) co_return;
     const Errand release_tenant = [this] {
       tenant_.release();
+      ::malloc_trim(0);  // What its threads have freed lies in arenas that the others do not use.
       return wire::Done();
     };
     co_await run_errand(release_tenant);

@@ -5,12 +5,14 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 #include <utility>
 
@@ -70,6 +72,17 @@ void Listener::bind(bool open_to_others) {
     wire::fail("listen on " + path_);
   }
   inode_ = status.st_ino;
+}
+
+std::string Listener::identity() const {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  // Machines that are cloned from a snapshot share a boot, and containers share paths.
+  utsname machine{};
+  ::uname(&machine);
+  struct stat directory{};
+  ::stat(std::filesystem::path(path_).parent_path().c_str(), &directory);
+  return fmt::format("{} {} {} {} {}", machine.nodename, boot, directory.st_dev, directory.st_ino, path_);
 }
 
 void Listener::close() {

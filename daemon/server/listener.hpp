@@ -20,6 +20,8 @@ class Listener {
 
   int fd() const { return socket_.get(); }
   const std::string& path() const { return path_; }
+  /// Tells daemons apart, and is the same for one that is started in this one's place.
+  std::string identity() const;
 
   /// Stops listening, and removes the file if it is still this listener's own.
   void close();

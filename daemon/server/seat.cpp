@@ -24,34 +24,46 @@ wire::Joined Seat::join(const wire::Join& request) {
   if (std::max(request.job.size(), request.name.size()) > spec::max_name_bytes) {
     throw ArgumentError(fmt::format("job and name may have at most {} bytes each.", spec::max_name_bytes));
   }
-  auto group = groups_.find({uid_, request.job, request.name}, request.world_size);
+  if (request.meeting < 0 || request.meeting > INT64_MAX / 2) throw ArgumentError("there is no such meeting");
+  const auto [group, number] = groups_.find({uid_, request.job, request.name}, request.world_size,
+                                            {request.group, request.after, request.meeting > 0});
   group->join(request.rank, request.world_size, wake_);
-  group_ = std::move(group);
-  joined_ = request;
-  return {.first = group_->members() == 1};
+  group_ = group;
+  rank_ = request.rank;
+  if (request.meeting > 0) group->catch_up(rank_, request.meeting, wire::Reply(request.last));
+  return {number};
 }
 
 wire::Done Seat::leave(const std::string& reason) {
   if (!group_) return {};
-  const auto gone = fmt::format("rank {} has left the job: its process ended, or it closed its loader.", joined_.rank);
-  std::exchange(group_, nullptr)->leave(joined_.rank, reason.empty() ? gone : reason);
+  const auto gone = fmt::format("rank {} has left the job: its process ended, or it closed its loader.", rank_);
+  std::exchange(group_, nullptr)->leave(rank_, reason.empty() ? gone : reason);
   return {};
 }
 
 std::optional<Seat::Quorum> Seat::offer(const wire::Offer& offer) {
   auto all = group().offer(offer.meeting, offer.rank, offer.claims, offer);
   if (!all) return {};
-  Quorum quorum{.group = group_, .own_rank = joined_.rank};
+  Quorum quorum{.group = group_, .own_rank = rank_};
   for (auto& one : *all) quorum.offers.push_back(std::any_cast<wire::Offer>(std::move(one)));
   return quorum;
 }
 
 wire::Reply Seat::outcome(std::int64_t meeting) const {
   const auto* outcome = group().outcome(meeting);
-  if (outcome == nullptr) return wire::Waiting{group().missing(), group().is_spread()};
+  if (outcome == nullptr) return wire::Waiting{group().missing(), group().is_spread(), group().is_lowest_member(rank_)};
   auto reply = std::any_cast<wire::Reply>(*outcome);
-  if (auto* met = std::get_if<wire::Met>(&reply)) met->spread = group().is_spread();
+  if (auto* met = std::get_if<wire::Met>(&reply)) {
+    // An earlier daemon's result knows of ranks that have not come back yet.
+    met->spread |= group().is_spread();
+    met->ranks_here = std::max(met->ranks_here, group().members());
+  }
+  group().mark_told(rank_);
   return reply;
+}
+
+wire::Reply Seat::linger(const wire::Linger& request) const {
+  return group().has_told(request.ranks) ? wire::Reply(wire::Done()) : wire::Waiting();
 }
 
 void Seat::describe(wire::LoaderStatus& status) const { status.joined = group_ != nullptr; }

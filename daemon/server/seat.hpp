@@ -22,15 +22,17 @@ class Seat {
     int own_rank = 0;
   };
 
-  /// `wake` is called when a meeting ends.
+  /// `wake` is called when a meeting ends, and when all have been told of it.
   Seat(jobs::Registry& groups, std::uint32_t uid, std::function<void()> wake);
 
   wire::Joined join(const wire::Join& request);
   /// Without a reason, the other ranks hear that this one has gone.
   wire::Done leave(const std::string& reason = {});
   std::optional<Quorum> offer(const wire::Offer& offer);
-  /// Waiting, or what the meeting was concluded with.
+  /// Waiting, or what the meeting was concluded with. The rank then counts as told.
   wire::Reply outcome(std::int64_t meeting) const;
+  /// Waiting, or Done.
+  wire::Reply linger(const wire::Linger& request) const;
 
   /// Fills in whether this rank has joined.
   void describe(wire::LoaderStatus& status) const;
@@ -41,7 +43,7 @@ class Seat {
   jobs::Registry& groups_;
   const std::uint32_t uid_;
   const std::function<void()> wake_;
-  wire::Join joined_;
+  int rank_ = 0;
   std::shared_ptr<jobs::Group> group_;
 };
 

@@ -18,7 +18,6 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <csignal>
 #include <cstdlib>
-#include <random>
 #include <ranges>
 
 #include "server/connection.hpp"
@@ -64,7 +63,7 @@ class Server {
         resources_(config),
         host_{.io = io_,
               .resources = resources_,
-              .instance = fmt::format("{}-{:x}{:x}", ::getpid(), std::random_device()(), std::random_device()()),
+              .instance = listener.identity(),
               .status = [this](const Peer& peer) { return status(peer); },
               .stop = [this] { stop("asked to stop", true); }},
         acceptor_(io_, listener.fd()) {}

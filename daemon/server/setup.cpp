@@ -52,7 +52,8 @@ Setup::Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset>
       batching_(request.batching),
       augmentation_rank_(request.augmentation_rank),
       on_error_(request.on_error),
-      stack_(request.stack) {
+      stack_(request.stack),
+      crashes_(request.crash_log ? std::make_shared<const engine::Crashes>(request.crash_log) : nullptr) {
   spec::validate(batching_);
   scheme = scheme_of(request.sampler, *this->dataset->source);
   length = course({})->plan.length();
@@ -83,8 +84,9 @@ std::shared_ptr<const engine::Course> Setup::course(const wire::EpochKey& key,
     return std::shared_ptr<const plan::Draft>(with_weights, &with_weights->second);
   });
   plan::Plan plan(std::move(draft), dice, batching_, {piece.first_step, piece.first_position});
-  return std::make_shared<const engine::Course>(engine::Course{
-      source, std::move(plan), key.seed, key.epoch, augmentation_rank_, on_error_, stack_, substitute, interest});
+  return std::make_shared<const engine::Course>(engine::Course{source, std::move(plan), key.seed, key.epoch,
+                                                               augmentation_rank_, on_error_, stack_, substitute,
+                                                               interest, crashes_});
 }
 
 std::string Setup::name_of(const wire::EpochKey& key) const {

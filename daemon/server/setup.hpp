@@ -48,6 +48,7 @@ class Setup {
   const int augmentation_rank_;
   const OnError on_error_;
   const bool stack_;
+  const std::shared_ptr<const engine::Crashes> crashes_;
 };
 
 }  // namespace ringfeed::server

@@ -47,7 +47,11 @@ FileStamp stamp_of(const struct stat& status) {
 int open_to_read(const std::string& path) {
   const StorageCall call;
   // Without O_NONBLOCK, opening a named pipe would hold this worker for ever.
-  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  constexpr int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
+  int fd = ::open(path.c_str(), flags | O_NONBLOCK);
+  // With it, a file is refused while a file server holds a lease on it, which the kernel is now taking back.
+  if (fd < 0 && errno == EWOULDBLOCK) fd = static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags)));
+  return fd;
 }
 
 }  // namespace

@@ -56,12 +56,15 @@ class Reading {
   virtual Fields place(std::size_t sample, const SampleType& type) = 0;
   /// Says what a sample was read from, for `Source::is_unchanged`. Without it, that gets a stamp that is not settled.
   virtual void vouch(std::size_t sample, const FileStamp& stamp) = 0;
+  /// Says that this thread now turns to a sample. Throws if that is not to be read.
+  virtual void begin(std::size_t /*sample*/) {}
   virtual void fail(std::size_t sample, std::exception_ptr error) = 0;
 
   /// Runs the reading of one sample, whose failure is its own alone.
   template <class Work>
   void attempt(std::size_t sample, Work work) {
     try {
+      begin(sample);
       work();
     } catch (const std::exception&) {
       fail(sample, std::current_exception());

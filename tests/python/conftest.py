@@ -1,9 +1,10 @@
 import contextlib
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
-from daemons import Daemon
+from daemons import Daemon, cli
 from samples import numbered
 
 
@@ -42,6 +43,17 @@ def own_daemon(monkeypatch):
             return started
 
         yield start
+
+
+@pytest.fixture
+def runtime(monkeypatch):
+    """A runtime folder with no daemon in it. Those that a test starts there are stopped afterwards."""
+    with tempfile.TemporaryDirectory(prefix="rf-", dir="/tmp") as folder:
+        monkeypatch.delenv("RINGFEED_SOCKET")
+        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
+        yield Path(folder)
+        for socket in list(Path(folder).rglob("*.sock")):
+            cli("stop", "--socket", socket)
 
 
 @pytest.fixture(scope="session")

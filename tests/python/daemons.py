@@ -24,6 +24,10 @@ def cli(*arguments, program=PROGRAM, **options):
     return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, timeout=30, **options)
 
 
+def status_at(socket):
+    return json.loads(cli("status", "--json", "--socket", socket, check=True).stdout)
+
+
 class Daemon:
     """`ringfeed serve` on a socket in a folder of its own, which is short enough for one."""
 
@@ -36,7 +40,7 @@ class Daemon:
         assert self.process.poll() is None, "the daemon did not start"
 
     def status(self):
-        return json.loads(cli("status", "--json", "--socket", self.socket, check=True).stdout)
+        return status_at(self.socket)
 
     def __enter__(self):
         return self

@@ -88,6 +88,20 @@ def test_other_devices_get_nested_batches(device):
     assert indices.tolist() == [0, 1]
 
 
+def test_batches_that_went_ahead_outlast_the_daemon(make, ahead, own_daemon):
+    daemon = own_daemon()
+    loader, plain = (make(batch_size=3, shuffle=True, seed=1, **options) for options in (ahead, {}))
+    expected = label_batches(plain) + label_batches(plain)
+    got = []
+    for batch in itertools.chain(loader, loader):
+        got.append(batch[-1].tolist())
+        if len(got) % 3 == 1:
+            daemon.process.kill()
+            daemon.process.wait()
+            daemon = own_daemon(socket=daemon.socket)
+    assert got == expected
+
+
 def test_a_batch_that_went_ahead_counts_only_at_its_turn(make, ahead):
     loader, plain = (make(batch_size=3, shuffle=True, seed=1, **options) for options in (ahead, {}))
     assert loader.peek()[-1].tolist() == plain.peek()[-1].tolist()

@@ -4,11 +4,10 @@ import grp
 import json
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
-from daemons import cli, wait_for
+from daemons import cli, status_at, wait_for
 from processes import is_running, output_of, trainer
 from samples import labels_of, write_image
 
@@ -48,21 +47,6 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as 
 def run_clients(clients, paths=(), **environment):
     with trainer(CLIENTS, json.dumps(clients), *paths, **environment) as process:
         return [result for _, result in sorted(map(json.loads, output_of(process).splitlines()))]
-
-
-@pytest.fixture
-def runtime(monkeypatch):
-    """A runtime folder with no daemon in it. Those that a test starts there are stopped afterwards."""
-    with tempfile.TemporaryDirectory(prefix="rf-", dir="/tmp") as folder:
-        monkeypatch.delenv("RINGFEED_SOCKET")
-        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
-        yield Path(folder)
-        for socket in list(Path(folder).rglob("*.sock")):
-            cli("stop", "--socket", socket)
-
-
-def status_at(socket):
-    return json.loads(cli("status", "--json", "--socket", socket, check=True).stdout)
 
 
 def test_ranks_that_start_at_once_share_one_private_daemon_per_slurm_job(data, runtime):
@@ -110,7 +94,7 @@ def test_the_users_running_service_comes_before_a_private_daemon(data, runtime, 
 def test_a_named_socket_without_a_daemon_is_an_error(data, runtime, monkeypatch):
     monkeypatch.setenv("RINGFEED_SOCKET", str(runtime / "typo.sock"))
     with pytest.raises(ringfeed.DaemonError, match=r"no daemon answers at .*typo\.sock"):
-        len(ringfeed.DataLoader(data))
+        len(ringfeed.DataLoader(data, timeout=3))
 
 
 @needs_root

@@ -32,10 +32,7 @@ RANK = """
         input()
     if rank == 1:
         input()
-    try:
-        next(iter(loader))
-    except ringfeed.DaemonError as error:
-        print(error)
+    print(len(next(iter(loader))[1]))
 """
 
 
@@ -70,10 +67,15 @@ def test_the_whole_service_flow(data, own_daemon):
             wait_for(lambda: [one["ring_id"] > 0 for one in daemon.status()["loaders"]] == [True] * 3)
             daemon.process.send_signal(signal.SIGTERM)
             assert daemon.process.wait(10) == 0
-            assert "has shut down" in str(waiter.exception(10))
-        assert "has shut down" in output_of(first)
-        tell(second)
-        assert "has shut down" in output_of(second)
+            assert list(daemon.folder.iterdir()) == []
+
+            # Both go on waiting at the next daemon, until that is stopped.
+            successor = own_daemon(socket=daemon.socket)
+            tell(second)
+            assert output_of(first) == output_of(second) == "250\n"
+            wait_for(lambda: [one["pid"] for one in successor.status()["loaders"]] == [os.getpid()])
+            cli("stop", check=True)
+            assert "was stopped" in str(waiter.exception(10))
     assert list(daemon.folder.iterdir()) == []
     assert set(os.listdir("/dev/shm")) <= named_before
 
@@ -87,7 +89,7 @@ def test_the_whole_service_flow(data, own_daemon):
 )
 def test_a_clean_end_removes_the_socket_and_tells_the_loaders(data, own_daemon, end, message):
     daemon = own_daemon()
-    batches = iter(ringfeed.DataLoader(data))
+    batches = iter(ringfeed.DataLoader(data, timeout=3))
     next(batches)
     end(daemon)
     assert daemon.process.wait(10) == 0

@@ -1,5 +1,6 @@
 // No client, however it behaves, disturbs the others.
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -79,8 +80,11 @@ TEST_F(Clients, ARequestOutOfTurnOrRangeIsRefusedAndTheConnectionGoesOn) {
   empty_batches.batching.batch_size = 0;
   auto unreadable = description();
   unreadable.dataset = junk;
+  auto odd_log = description();
+  odd_log.crash_log = junk.fd();
   expect_refused({wire::Start(), wire::Preview(), wire::Merge(), wire::Offer(), wire::Await(), wire::Prepare(),
-                  wire::Join{.rank = 1}, empty_batches, unreadable});
+                  wire::Linger(), wire::Join{.rank = 1}, wire::Join{.meeting = -1}, wire::Join{.meeting = INT64_MAX},
+                  empty_batches, unreadable, odd_log});
 
   link->call(description());
   const std::vector negative(size, -1.0);
@@ -102,6 +106,34 @@ TEST_F(Clients, OneThatOverwritesItsRingHarmsOnlyItself) {
     const auto bytes = std::as_bytes(std::span(words));
     EXPECT_EQ(::pwrite(started.ring.get(), bytes.data(), bytes.size(), 0), std::ssize(bytes));
   }
+}
+
+TEST_F(Clients, OneWhoseStorageHangsUnderEveryWorkerHoldsUpNoOtherAndThenGoesOn) {
+  // Opening a file waits while someone holds a lease on it. The first is free, so the daemon has no warning.
+  const Scratch remote;
+  Images images;
+  std::vector<wire::Fd> leases;
+  for (const auto index : up_to(size)) {
+    const auto& path = images.paths.emplace_back(remote.path(std::to_string(index)));
+    images.labels.push_back(label_of(index));
+    std::filesystem::copy_file(folder_.path(name_of(index)), path);
+    if (index == 0) continue;
+    const int fd = leases.emplace_back(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open a file").get();
+    ::fcntl(fd, F_SETSIG, SIGURG);  // Which is ignored, where SIGIO would end this process.
+    if (::fcntl(fd, F_SETLEASE, F_WRLCK) != 0) GTEST_SKIP() << "this file system has no leases";
+  }
+  auto settings = options({}, size);
+  settings.dataset = images;
+  Loader held_up(settings);
+  auto epoch = std::async(std::launch::async, [&] { return run_epoch(held_up); });
+  const auto is_awaited = [](const wire::Fd& lease) { return ::fcntl(lease.get(), F_GETLEASE) != F_WRLCK; };
+  EXPECT_TRUE(eventually([&] { return std::ranges::count_if(leases, is_awaited) >= 2; }));
+
+  Loader other(options());
+  for (int turn = 0; turn < 5; ++turn) EXPECT_EQ(run_epoch(other), up_to(size));
+  EXPECT_EQ(epoch.wait_for(std::chrono::seconds(0)), std::future_status::timeout);
+  leases.clear();
+  EXPECT_EQ(epoch.get(), up_to(size));
 }
 
 TEST_F(Clients, LoadersMadeAndDroppedLeaveNothingBehind) {
@@ -130,26 +162,6 @@ TEST_F(Clients, OneThatComesJustAsOthersGoIsServed) {
       for (int visit = 0; visit < 250; ++visit) ASSERT_NO_THROW(link()->call<wire::Prepared>(description()));
     });
   }
-}
-
-using Shutdown = Served;
-
-TEST_F(Shutdown, EndsARunningEpochWithAnErrorAndLeavesItsBatchesValid) {
-  Loader loader(options({}, 1));
-  auto epoch = loader.iterate();
-  const auto held = epoch.next().value();
-  daemon_.terminate();
-  EXPECT_TRUE(fails_with<DaemonError>("has shut down", [&] { epoch.next(); }));
-  checked(held);
-}
-
-TEST_F(Shutdown, ADeadDaemonIsAnErrorAndNotAHang) {
-  Loader loader(options({}, 1));
-  auto epoch = loader.iterate();
-  const auto held = epoch.next().value();
-  daemon_.kill();
-  EXPECT_TRUE(fails_with<DaemonError>("has died", [&] { rest_of(epoch); }));
-  checked(held);
 }
 
 }  // namespace

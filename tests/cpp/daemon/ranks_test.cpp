@@ -170,17 +170,12 @@ TEST_F(Ranks, OneThatNeverComesIsNamedAtTheTimeout) {
   EXPECT_TRUE(fails_with<RankError>("for rank 1.", [&] { as_rank(0, impatient).begin(); }));
 }
 
-TEST_F(Ranks, OneThatWaitsKeepsItsPlaceAndWakesWhenTheDaemonShutsDown) {
-  auto waiter = wait_to_fail<DaemonError>("has shut down");
+TEST_F(Ranks, OneThatWaitsKeepsItsPlaceAndWakesWhenTheDaemonIsStopped) {
+  auto waiter = wait_to_fail<DaemonError>("was stopped");
   EXPECT_TRUE(fails_with<RankError>("already waiting as rank 0", [&] { as_rank(0, options()).begin(); }));
-  daemon_.terminate();
+  client::Link::open(options().client, client::IfNone::fail)->tell(wire::Stop());
   EXPECT_TRUE(waiter.get());
-}
-
-TEST_F(Ranks, OneThatWaitsWakesWhenTheDaemonDies) {
-  auto waiter = wait_to_fail<DaemonError>("has died");
-  daemon_.kill();
-  EXPECT_TRUE(waiter.get());
+  EXPECT_TRUE(eventually([this] { return daemon_.has_ended(); }));
 }
 
 }  // namespace

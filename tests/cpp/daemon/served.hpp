@@ -1,73 +1,18 @@
 #pragma once
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdint>
 #include <utility>
 
 #include "../image/samples.hpp"
 #include "../support/checks.hpp"
+#include "../support/daemon.hpp"
 #include "../support/scratch.hpp"
-#include "client/link.hpp"
 #include "ringfeed/ringfeed.hpp"
 
 namespace ringfeed::test {
-
-/// A daemon process on a socket of its own. Unless it was killed, it must exit cleanly and take its socket along,
-/// so a sanitizer's report in the daemon fails the test.
-class Daemon {
- public:
-  static constexpr int slots = 5;
-
-  explicit Daemon(int workers = 2) {
-    const auto config = folder_.write(
-        "config.yaml", fmt::format("{{workers: {}, log_level: error, rings: {{slots: {}}}}}", workers, slots));
-    process_ = ::fork();
-    if (process_ < 0) wire::fail("start the daemon");
-    if (process_ == 0) {
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-      ::execl(RINGFEED_PROGRAM, "ringfeed", "serve", "--socket", socket_.c_str(), "--config", config.c_str(), nullptr);
-      ::_exit(127);
-    }
-    EXPECT_TRUE(eventually([this] { return wire::connect_socket(wire::open_socket(), socket_) == 0; }));
-  }
-  ~Daemon() { terminate(); }
-
-  const std::string& socket() const { return socket_; }
-
-  wire::DaemonStatus status() const {
-    return client::Link::open({.socket = socket_}, client::IfNone::fail)->call<wire::DaemonStatus>(wire::Status());
-  }
-
-  /// Counts the process's "fd" or "task" entries.
-  std::int64_t count(const char* what) const {
-    return std::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/{}", process_, what)), {});
-  }
-
-  void terminate() {
-    if (process_ == 0) return;
-    EXPECT_EQ(end(SIGTERM), 0) << "the daemon's wait status";
-    EXPECT_NE(::access(socket_.c_str(), F_OK), 0);
-  }
-  void kill() { EXPECT_EQ(end(SIGKILL), SIGKILL) << "the daemon's wait status"; }
-
- private:
-  int end(int signal) {
-    const auto process = std::exchange(process_, 0);
-    int status = -1;
-    if (process > 0 && ::kill(process, signal) == 0) ::waitpid(process, &status, 0);
-    return status;
-  }
-
-  const Scratch folder_;
-  const std::string socket_ = folder_.path("socket");
-  pid_t process_ = 0;
-};
 
 using Batches = std::vector<Batch>;
 

@@ -89,15 +89,38 @@ TEST_F(Meetings, AnotherWorldSizeIsAnErrorForAll) {
   EXPECT_TRUE(fails_with<RankError>("world_size", [&] { group_.outcome(0); }));
 }
 
+TEST_F(Meetings, ARankThatComesBackAheadEndsTheMeetingForThoseThatMissedIt) {
+  group_.catch_up(0, 4, 3);
+  EXPECT_FALSE(offer(4, 0));
+  group_.catch_up(1, 5, 4);
+  EXPECT_FALSE(offer(4, 2));
+  group_.catch_up(2, 4, 3);
+  EXPECT_EQ(std::any_cast<int>(*group_.outcome(4)), 4);
+  EXPECT_EQ(group_.missing(), (std::vector{0, 1, 2}));
+  EXPECT_TRUE(group_.has_told(1));
+  EXPECT_FALSE(group_.has_told(2));
+}
+
 TEST(Registry, RanksFindTheGroupOfTheirUserJobAndNameUntilItHasMet) {
   jobs::Registry registry;
-  const auto group = registry.find({1, "job", "train"}, 1);
-  EXPECT_EQ(registry.find({1, "job", "train"}, 1), group);
-  EXPECT_NE(registry.find({2, "job", "train"}, 1), group);
-  EXPECT_NE(registry.find({1, "other", "train"}, 1), group);
-  EXPECT_NE(registry.find({1, "job", "test"}, 1), group);
+  const auto group = registry.find({1, "job", "train"}, 1, {7}).group;
+  EXPECT_EQ(registry.find({1, "job", "train"}, 1, {8}).number, 7U);
+  EXPECT_NE(registry.find({2, "job", "train"}, 1, {7}).group, group);
+  EXPECT_NE(registry.find({1, "other", "train"}, 1, {7}).group, group);
+  EXPECT_NE(registry.find({1, "job", "test"}, 1, {7}).group, group);
   group->offer(0, 0, {}, {});
-  EXPECT_NE(registry.find({1, "job", "train"}, 1), group);
+  EXPECT_NE(registry.find({1, "job", "train"}, 1, {8}).group, group);
+  EXPECT_EQ(registry.find({1, "job", "train"}, 1, {7}).group, group);
+}
+
+TEST(Registry, ARankThatHasMissedAFirstMeetingIsKeptApartFromTheNextLoader) {
+  const jobs::Registry::Clues behind{.number = 7};
+  const jobs::Registry::Clues ahead{.number = 8, .after = 7};
+  for (const auto& [first, second] : {std::pair(behind, ahead), {ahead, behind}}) {
+    jobs::Registry registry;
+    const auto group = registry.find({}, 2, first).group;
+    EXPECT_NE(registry.find({}, 2, second).group, group);
+  }
 }
 
 /// A task that calls a function for each item.
