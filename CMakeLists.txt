@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(ringfeed VERSION 0.1.0 LANGUAGES CXX)
+project(ringfeed VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Data loader for PyTorch that runs as one daemon per node")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(FATAL_ERROR "ringfeed needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
@@ -51,6 +51,9 @@ foreach(layer common/spec common/wire libclient
   add_subdirectory(${layer})
 endforeach()
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Deb.cmake)
+endif()
 
 if(RINGFEED_PYTHON)
   add_subdirectory(python)

@@ -45,7 +45,7 @@ def install(name: str) -> Path | Failure:
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
     (packages / "shared.pth").write_text("".join(f"{path}\n" for path in sys.path if path.endswith("site-packages")))
     try:
-        step([ROOT / "dev", "packages", *from_system], folder / "install.log")
+        step([ROOT / "dev", "need", *from_system], folder / "install.log")
         if not current:
             step([python, "-m", "pip", "install", "--disable-pip-version-check", *from_pypi], folder / "install.log")
             stamp.write_text(wanted)

@@ -142,7 +142,9 @@ TEST_F(Epochs, APrefetchedBatchDoesNotSurviveAChangeOfItsFile) {
   // With the opens, since equal events in a row are reported as one.
   ASSERT_GE(::inotify_add_watch(watcher.get(), file.c_str(), IN_OPEN | IN_CLOSE_NOWRITE), 0);
 
-  Loader loader(options());
+  auto uncached = options();
+  uncached.cache = false;  // So that prefetching shows as a second read.
+  Loader loader(uncached);
   EXPECT_EQ(run_epoch(loader), up_to(size));
   int reads = 0;
   ASSERT_TRUE(eventually([&] {

@@ -68,7 +68,7 @@ inline std::string jpeg(Picture picture, JpegOptions options = {}) {
   info.image_width = picture.extent.width;
   // Four inks take their values from rows that overlap.
   const bool cmyk = options.space == JCS_CMYK;
-  if (cmyk) picture.rgb.resize(picture.rgb.size() + picture.extent.width);
+  if (cmyk) picture.rgb.insert(picture.rgb.end(), picture.extent.width, 0);
   info.input_components = cmyk ? 4 : 3;
   info.in_color_space = cmyk ? JCS_CMYK : JCS_RGB;
   jpeg_set_defaults(&info);

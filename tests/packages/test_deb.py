@@ -1,7 +1,8 @@
-"""What `cmake --install` gives to a project outside this one."""
+"""The .deb that `./dev package` has built, and with it what `cmake --install` gives."""
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -36,18 +37,45 @@ int main(int, char** argv) {
 
 
 @pytest.fixture(scope="module")
-def prefix(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    subprocess.run(["cmake", "--install", build, "--prefix", folder], check=True)
+def root(dist, tmp_path_factory):
+    """An empty system, in which dpkg has installed the package."""
+    folder = tmp_path_factory.mktemp("root")
+    (folder / "var/lib/dpkg").mkdir(parents=True)
+    (folder / "var/lib/dpkg/status").touch()
+    forced = "--force-depends,not-root,bad-path,script-chrootless"
+    subprocess.run(["dpkg", f"--root={folder}", f"--log={os.devnull}", forced, "--install", dist("deb")], check=True)
     return folder
 
 
-def test_the_configs_and_units_are_installed(prefix):
-    for folder in ("configs", "systemd"):
-        subprocess.run(["diff", "--recursive", ROOT / folder, prefix / "share/ringfeed" / folder], check=True)
+def test_the_service_gets_its_config_and_its_user(root):
+    assert (root / "etc/ringfeed/node.yaml").read_text() == (ROOT / "configs/node.yaml").read_text()
+    assert (root / "var/lib/dpkg/info/ringfeed.conffiles").read_text() == "/etc/ringfeed/node.yaml\n"
+    assert (root / "etc/passwd").read_text().startswith("ringfeed:")
 
 
-def test_an_outside_project_loads_batches_through_the_installed_daemon(prefix, tmp_path):
+def test_apt_can_meet_its_dependencies(dist):
+    subprocess.run(["apt-get", "install", "--simulate", dist("deb")], check=True)
+    assert "libjpeg" in subprocess.check_output(["dpkg-deb", "--field", dist("deb"), "Depends"], text=True)
+
+
+@pytest.mark.parametrize("name", ["ringfeed", "ringfeed@daemon"])
+def test_systemd_finds_no_fault_in_the_installed_units(name, root):
+    shutil.copytree("/usr/lib/systemd/system", root / "lib/systemd/system", symlinks=True, dirs_exist_ok=False)
+    try:
+        command = ["systemd-analyze", f"--root={root}", "verify", "--recursive-errors=no"]
+        result = subprocess.run([*command, f"{name}.service", f"{name}.socket"], capture_output=True, text=True)
+    finally:
+        shutil.rmtree(root / "lib")
+    assert result.returncode == 0, result.stderr
+    assert "ringfeed" not in result.stderr
+
+
+def test_the_daemon_runs_on_the_systems_own_libraries(root, plain_environment):
+    subprocess.run([root / "usr/bin/ringfeed", "--version"], env=plain_environment, check=True)
+
+
+def test_an_outside_project_loads_batches_through_the_installed_daemon(root, tmp_path):
+    prefix = root / "usr"
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
     (tmp_path / "main.cpp").write_text(MAIN)
     subprocess.run(["cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}"], check=True)
