@@ -58,6 +58,15 @@ class OnDevice {
     side_ = cuda.getStreamFromGlobalPool(device_, true);
     loader.set_pin_memory(true);
   }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() {
+    try {
+      flush();
+    } catch (const std::exception& error) {
+      TORCH_WARN("ringfeed: the last reports of weights were refused: ", error.what());
+    }
+  }
 
   /// It ends any earlier range.
   Iterator begin() {

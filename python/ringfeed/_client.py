@@ -13,10 +13,11 @@ from ringfeed import _core, _distributed, _keys, _state
 from ringfeed._arguments import Numbers, integer, integers, reals
 from ringfeed._callers import is_lightning_tuning, is_saving_on_all_ranks
 from ringfeed._division import Division, Work
-from ringfeed._errors import ArgumentError
+from ringfeed._errors import ArgumentError, UnsupportedError
 from ringfeed._labour import Labour
 from ringfeed._native import Describer
 from ringfeed._order import Order
+from ringfeed._pinning import is_capturing
 from ringfeed._program import PROGRAM
 from ringfeed._samplers import NativeSampler
 
@@ -155,6 +156,8 @@ class Client:
             self.caveat = None
         self.order.reread_weights(self.core, only_first=True)
         if _is_on_device(indices) or _is_on_device(values):
+            if is_capturing():
+                raise UnsupportedError("update_weights cannot be part of a CUDA graph. Call it after each replay.")
             # Reading them now would wait for the GPU to finish the step.
             indices, values = _snapshot(indices), _snapshot(values)
             gpus = {one.device for one in (indices, values) if isinstance(one, torch.Tensor) and one.is_cuda}

@@ -253,6 +253,15 @@ def test_losses_on_the_gpu_are_reported_without_waiting(make, options):
     assert loader.weights.tolist() == list(range(1, ROWS + 1))
 
 
+def test_losses_cannot_be_reported_from_inside_a_graph(arrays):
+    loader = ringfeed.DataLoader(arrays, sampler=ringfeed.Weighted())
+    losses = torch.ones(1, device="cuda")
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        losses += 1
+        with pytest.raises(ringfeed.UnsupportedError, match="after each replay"):
+            loader.update_weights([0], losses)
+
+
 def test_a_forked_child_can_read_a_pinned_batch(make):
     rows, _ = next(iter(make(pin_memory=True)))
     if (child := os.fork()) == 0:

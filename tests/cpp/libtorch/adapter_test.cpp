@@ -58,6 +58,19 @@ TEST(OnDevice, HasMergedEveryReportByTheEpochsEnd) {
   for (const auto index : up_to(images)) EXPECT_EQ(loader.weights().values[index], index + 1);
 }
 
+TEST(OnDevice, LosesNoReportWhenItIsDroppedInMidEpoch) {
+  Loader loader(numbered());
+  Indices reported;
+  for (OnDevice batches(loader, device_type); const auto& batch : batches) {
+    if (device_type == at::kCUDA) occupy_gpu();
+    batches.update_weights(batch, batch[1].add(1));
+    reported = batch.indices;
+    break;
+  }
+  loader.sync();
+  for (const auto index : reported) EXPECT_EQ(loader.weights().values[index], index + 1);
+}
+
 TEST(OnDevice, NeverWaitsForTheTrainingStep) {
   if (device_type != at::kCUDA) GTEST_SKIP();
   Loader loader(numbered());
