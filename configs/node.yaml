@@ -22,6 +22,10 @@ rings:
 limits:
   # A larger image is a bad sample. This bounds the memory that one file can make a worker take.
   image_pixels: 100000000
+  # Likewise for an array's chunk, once it is unpacked.
+  chunk: 256M
+  # For each user. A loader takes one.
+  connections: 256
 
 access:
   # Members may load the datasets below, and nothing else. Without a group, only the daemon's user and root are served.
