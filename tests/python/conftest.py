@@ -1,11 +1,15 @@
 import contextlib
 import os
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 from daemons import Daemon, cli
 from samples import numbered
+
+# A shell makes its background jobs ignore it, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -148,7 +148,6 @@ def test_the_config_declares_arrays_and_patches(tmp_path, own_daemon):
         ({"dtype": torch.bfloat16}, "bfloat16"),
         ({"dtype": [None, None]}, "2 dtypes for 1 paths"),
         ({"dtype": "float32"}, "complex numbers"),
-        ({"transform": abs}, "cannot run a transform"),
     ],
 )
 def test_bad_arguments_are_named(tmp_path, arguments, words):

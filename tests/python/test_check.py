@@ -71,7 +71,7 @@ def test_check_lists_every_file_that_pillow_cannot_read(pets):
     result = cli("check", pets)
     assert result.returncode == 2
     listed = re.findall(r"(?m)^cannot load (.*) \(index \d+\): \w", result.stdout)
-    assert listed == [path.encode("unicode_escape").decode() for path in bad]
+    assert listed == [path.replace("\x1b[2J\n\xff", r"\u{1b}[2J\n\x{ff}") for path in bad]
     assert [(row[1], row[3]) for row in table(result.stdout)] == [("8", "5"), ("4", "2"), ("0", "0")]
 
 

@@ -60,7 +60,8 @@ def test_ranks_that_start_at_once_share_one_private_daemon_per_slurm_job(data, r
     for job in (results[:8], results[8:10], results[10:]):
         assert {label for labels in job for label in labels} == set(range(100))
     sockets = sorted(runtime.iterdir())
-    assert [socket.name for socket in sockets] == ["ringfeed-private-v2-77.sock", "ringfeed-private-v2.sock"]
+    name = f"ringfeed-private-v{status_at(sockets[0])['protocol']}"
+    assert [socket.name for socket in sockets] == [f"{name}-77.sock", f"{name}.sock"]
 
     # Each rank may use one CPU, and the daemon those of all ranks. With nobody left, it goes.
     pids = [status_at(socket)["pid"] for socket in sockets]

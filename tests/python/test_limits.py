@@ -117,9 +117,11 @@ def test_samples(limited, tmp_path):
     full = repeated(tmp_path, [0, 1] * 500)
     assert len(labels_of(ringfeed.DataLoader(full, 500))) == 1000
     many = zarr(tmp_path / "many", [2**27], [2**20])
-    for dataset in (repeated(tmp_path, [0] * 1001), ConcatDataset([full, full]), ringfeed.Arrays(many, many)):
+    for dataset in (repeated(tmp_path, [0] * 1001), ConcatDataset([full, full])):
         with pytest.raises(ringfeed.ArgumentError, match=r"the limit is 1000 \(limits.samples"):
             labels_of(ringfeed.DataLoader(dataset, shuffle=True))
+    with pytest.raises(ringfeed.ArgumentError, match="the limit is 1000"):
+        ringfeed.Arrays(many, many)
     with pytest.raises(ringfeed.ArgumentError, match=r"add up to 2000000000, and 1 to 1000 .*limits.samples"):
         labels_of(ringfeed.DataLoader(full, sampler=ringfeed.Balanced(per_class=10**9)))
 

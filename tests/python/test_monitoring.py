@@ -18,7 +18,7 @@ import ringfeed
 
 # Colour, a forged line of the journal, a carriage return, C1's escape, a turn to right-to-left, and two formats.
 HOSTILE = "a\x1b[31m\n<0>b\r\x9b\u202e{}%s%n é"
-ESCAPED = r"a\x1b[31m\n<0>b\r\x9b\u202e{}%s%n é"
+ESCAPED = r"a\u{1b}[31m\n<0>b\r\u{9b}\u{202e}{}%s%n é"
 
 
 def rows_of(view):
@@ -152,7 +152,7 @@ def test_names_and_paths_stay_plain_text_everywhere(own_daemon, tmp_path, to_jou
     log = (tmp_path / "log").read_bytes().decode()
 
     for text in (*views, log):
-        assert f"{tmp_path}/{ESCAPED}\\xff\\xc3/class/" in text
+        assert f"{tmp_path}/{ESCAPED}\\x{{ff}}\\x{{c3}}/class/" in text
         assert text.count(ESCAPED) == 3
         assert text.replace("\n", "").isprintable()
     start = "<6>" if to_journal else r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d info: "

@@ -155,7 +155,6 @@ def test_a_bad_config_is_refused_with_its_file_and_line(tmp_path):
 
 TRAINER = """
     import os, signal, sys, ringfeed
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell makes its background jobs ignore it.
     data = ringfeed.Images(sys.argv[2:], range(100))
     for images, _ in ringfeed.DataLoader(data, 5):
         if sys.argv[1] == "break":
