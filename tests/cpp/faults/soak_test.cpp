@@ -114,8 +114,8 @@ class Soak : public Served {
       ++inflicted_[name];
       // Some come while the jobs still recover from the last.
       if (!name.starts_with("daemon") || random_() % 3 != 0) {
- EXPECT_TRUE(jobs_go_on()) << "after: " << name;
-}
+        EXPECT_TRUE(jobs_go_on()) << "after: " << name;
+      }
       EXPECT_EQ(steady_.wrong_batches() + restarted_.wrong_batches(), 0) << "after: " << name;
     }
     EXPECT_TRUE(jobs_go_on());
