@@ -68,22 +68,36 @@ HWY_NOINLINE std::size_t run_quickly(const States<Table>& states, Cursor* cursor
     }
 #pragma GCC unroll 8
     for (int turn = 0; turn < steps_per_refill; ++turn) {
+      // All lanes load before any stores. Where a load may not overtake a store whose address is still unknown, as in
+      // many virtual machines, each lane would otherwise wait for the one before it.
+      [[maybe_unused]] std::size_t cells[Count];
+      [[maybe_unused]] std::int16_t values[Count];
+      const auto store = [&](std::size_t lanes) __attribute__((always_inline)) {
+        if constexpr (decodes) {
+#pragma GCC unroll 8
+          for (std::size_t i = 0; i < lanes; ++i) out[cells[i]] = values[i];
+        }
+      };
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < Count; ++i) {
         const Table& table = *states.tables[state_of(packed[i])];
         packed[i] = settle(states, packed[i], out);
         Step step = 0;
         if constexpr (decodes) {
-          if (HWY_UNLIKELY(packed[i] >= given[i].packed_end)) return stop(Count);
+          if (HWY_UNLIKELY(packed[i] >= given[i].packed_end)) return store(i), stop(Count);
           step = table.steps[bits[i] >> (64 - lookup_bits)];
         } else {
           step = table[bits[i] >> (64 - lookup_bits)];
         }
-        if (HWY_UNLIKELY(step == 0)) return stop(i);
+        if (HWY_UNLIKELY(step == 0)) return store(i), stop(i);
         packed[i] += step;
-        if constexpr (decodes) out[cell_of(states, packed[i])] = table.value(bits[i], step);
+        if constexpr (decodes) {
+          cells[i] = cell_of(states, packed[i]);
+          values[i] = table.value(bits[i], step);
+        }
         bits[i] <<= step & 63;
       }
+      store(Count);
     }
   }
 }
