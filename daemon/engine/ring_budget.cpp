@@ -15,7 +15,7 @@ constexpr std::uint32_t min_slots = 2;
 std::uint32_t wanted_slots(std::size_t slot_bytes, std::int64_t samples, int workers) {
   // Tiny batches go so fast that the feed must be woken for many at a time.
   const auto by_size =
-      slot_bytes <= 64 << 10 ? 32 : std::clamp<std::size_t>((std::size_t{64} << 20) / slot_bytes, 6, 16);
+      slot_bytes <= 64 << 10 ? 32 : std::clamp<std::size_t>((std::size_t{16} << 20) / slot_bytes, 6, 16);
   const auto by_workers = static_cast<std::size_t>(4 + 2 * std::int64_t{workers} / std::max<std::int64_t>(samples, 1));
   return static_cast<std::uint32_t>(std::max(by_size, by_workers));
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -82,13 +83,17 @@ void copy_part(const Layout& layout, const Chunk& chunk, const Coords& place, co
   if (!chunk.data.bytes.empty()) {
     const auto* in = chunk.data.bytes.data() + skipped * from_size;
     if (dtype == layout.dtype) {
-      // The CPU's own prefetching gives up at the gap between two planes of a chunk.
-      const auto plane = axes < 3 ? 0 : chunk.strides[axes - 3] * from_size;
-      const auto* last = &chunk.data.bytes.back();
+      // The CPU's own prefetching gives up at the gap between two planes. The addresses may lie beyond either array.
+      const auto prefetch_plane = [](const std::byte* run, std::int64_t ahead) {
+        __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::intptr_t>(run) + ahead));
+      };
+      const auto in_ahead = axes < 3 ? 0 : 2 * chunk.strides[axes - 3] * from_size;
+      const auto out_ahead = axes < 3 ? 0 : 2 * strides[axes - 3] * to_size;
       return for_each_run(axes, extent, chunk.strides, strides,
                           [=](std::int64_t from, std::int64_t to, std::int64_t count) {
                             const auto* run = in + from * from_size;
-                            __builtin_prefetch(run + std::min(plane, last - run));
+                            prefetch_plane(run, in_ahead);
+                            prefetch_plane(out + to * to_size, out_ahead);
                             copy_run(run, out + to * to_size, static_cast<std::size_t>(count * to_size));
                           });
     }
