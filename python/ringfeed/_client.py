@@ -80,7 +80,7 @@ class Client:
     def _open(self) -> None:
         order, timeout = self.order, self.work.staffing.timeout or None
         options = _core.Options(self.described, order.description, order.weights, self._on_error, timeout, PROGRAM)
-        options.stack = self.division.is_direct
+        options.stack = self.division.stacks
         for name, value in vars(self.settings).items():
             setattr(options, name, value)
         self.core = _core.Loader(options)
@@ -110,7 +110,7 @@ class Client:
         if (described := self._describe()) != self.described:
             self.core.set_dataset(described)
             self.described = described
-        self.core.set_stack(self.division.is_direct)
+        self.core.set_stack(self.division.stacks)
         return self.placed()
 
     def reported(self) -> _core.Loader:

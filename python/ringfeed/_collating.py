@@ -86,8 +86,11 @@ class Collating:
                 and len(set(map(len, samples))) == 1
             ):
                 # The usual sample, which torch comes to only after ruling out all else.
-                columns = zip(*samples, strict=False)
-                return [torch_collate.collate(column, collate_fn_map=self._functions) for column in columns]
+                find: Callable[..., Any] = self._functions.get
+                return [
+                    find(type(column[0]), torch_collate.collate)(column, collate_fn_map=self._functions)
+                    for column in zip(*samples, strict=False)
+                ]
             return torch_collate.collate(samples, collate_fn_map=self._functions)
         finally:
             self._allocate = None

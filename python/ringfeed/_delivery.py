@@ -49,6 +49,11 @@ class Delivery:
         return self.device is not None and self.device.type == "cuda"
 
     @property
+    def is_plain(self) -> bool:
+        """Whether there is nothing to do."""
+        return not self.return_indices and not self.pin_memory and self.device is None
+
+    @property
     def pins_rings(self) -> bool:
         """A background thread sets no fences, so it lends out only copies in torch's pinned memory."""
         return self.uploads or (self.pin_memory and is_main_thread())

@@ -44,6 +44,7 @@ class Division:
         if len({leaf.views if isinstance(leaf, Decoded) else None for leaf in leaves}) > 1:
             self._reasons.append("The concatenated datasets differ in their views.")
         self.is_direct = not self._reasons
+        self.stacks = self.is_direct or not self.decoded  # Bare indices need no table of samples.
         self.allows_keys = not self.is_direct and not self.decoded
 
     def check(self) -> None:

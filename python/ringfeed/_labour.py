@@ -3,11 +3,9 @@
 import os
 import threading
 import weakref
-from functools import partial
-from typing import cast
 
 from ringfeed import _core
-from ringfeed._crew import Answer, Crew, Staffing
+from ringfeed._crew import Crew, Staffing
 from ringfeed._making import Job, Made, Maker, Recipe, Substitute
 from ringfeed._parcels import Bytes, Space
 from ringfeed._pinning import is_capturing
@@ -15,8 +13,8 @@ from ringfeed._slots import Slots
 from ringfeed._upload import release_abandoned
 
 
-class InTrainer:
-    """Stands in for a Crew when `num_workers` is 0. An order is the job itself."""
+class OwnHands:
+    """The trainer's, when `num_workers` is 0."""
 
     def __init__(self, recipe: Recipe, slots: Slots, thread: int) -> None:
         self._thread = thread
@@ -24,22 +22,15 @@ class InTrainer:
         self._slots = slots
         self._room: tuple[Space, _core.Slot] | None = None
 
-    def close(self) -> None:
-        """Nothing outlasts a call."""
-
-    def submit(self, job: Job) -> Job:
-        return job
-
-    def collect(self, job: Job, answer: Answer) -> tuple[Made | Exception, bool]:
-        substitute = cast(Substitute, partial(answer, job))
+    def make(self, job: Job, substitute: Substitute) -> Made | Exception:
         try:
             # A thread that works ahead of the trainer must not touch the generators that the trainer draws from.
             if threading.get_ident() != self._thread:
-                return self._maker.make(job, substitute, self._allocate, seeded=False), False
+                return self._maker.make(job, substitute, self._allocate, seeded=False)
             with self._maker.generators:
-                return self._maker.make(job, substitute, self._allocate), False
+                return self._maker.make(job, substitute, self._allocate)
         except Exception as error:
-            return error, False
+            return error
         finally:
             if self._room is not None:
                 self._slots.make_room(self._room[0].used)
@@ -66,7 +57,7 @@ class Labour:
         self._kept: tuple[object, Crew] | None = None
         self._crews: weakref.WeakSet[Crew] = weakref.WeakSet()
 
-    def hire(self, recipe: Recipe, staffing: Staffing, terms: object, pinned: bool) -> Crew | InTrainer:
+    def hire(self, recipe: Recipe, staffing: Staffing, terms: object, pinned: bool) -> Crew | OwnHands:
         """Persistent workers are used again if `terms` are equal to those that they began under."""
         if (self._slots.at_work, self._slots.pinned, self._process) != (staffing.window, pinned, os.getpid()):
             self._process, self._slots, self._kept = os.getpid(), Slots(staffing.window, pinned), None
@@ -75,7 +66,7 @@ class Labour:
             return self._kept[1]
         self._kept = None
         if staffing.workers == 0:
-            return InTrainer(recipe, self._slots, self._thread)
+            return OwnHands(recipe, self._slots, self._thread)
         self._crews.add(crew := Crew(recipe, staffing, self._slots))
         if staffing.persistent:
             self._kept = (terms, staffing), crew
