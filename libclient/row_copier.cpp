@@ -17,7 +17,7 @@ namespace ringfeed::client {
 namespace {
 
 constexpr std::size_t shared_from_bytes = 128 << 10;
-constexpr std::size_t bytes_per_share = 32 << 10;
+constexpr std::size_t bytes_per_share = 64 << 10;
 
 /// Copies rows `first` to `end`. A row's first lines are asked for early, and the CPU's prefetcher finds the rest.
 void copy_rows(std::span<const RowCopy> arrays, std::span<const std::int64_t> rows, std::size_t first,
