@@ -35,7 +35,7 @@ SharedRaster consult_cache(image::Decoder& decoder, const FileContent& file, cac
     decoder.use_entry_points(std::static_pointer_cast<const image::EntryPoints>(known));
   } else if (!want.would_keep(Kind::entry_points, file.bytes().size() / file_bytes_per_point_byte)) {
     return nullptr;
-  } else if (const auto points = decoder.learn_entry_points()) {
+  } else if (auto points = decoder.learn_entry_points()) {
     want.keep(Kind::entry_points, key, points->size_in_bytes(), [&] { return points; });
     return nullptr;
   }

@@ -173,7 +173,7 @@ TEST_F(PinnedRing, AForkedChildFreesNoSlot) {
 
 TEST_F(PinnedRing, EveryCopyGetsItsBytesAndASlotIsAlwaysFreeHoweverFarTheGpuLags) {
   pin();
-  std::mt19937 dice(0);
+  std::mt19937 dice(0);  // NOLINT(bugprone-random-generator-seed)
   std::vector<std::shared_ptr<std::byte>> kept;
   std::vector<std::pair<const std::byte*, std::byte>> copies;
   std::set<bool> was_copied;

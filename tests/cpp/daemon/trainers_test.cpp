@@ -86,7 +86,7 @@ TEST(LocalRings, ASlotIsFreeOnceItsLeaseAndItsFieldsAreGone) {
 }
 
 TEST(RowCopies, EqualAPlainLoopWithAndWithoutTheHelper) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::vector<std::byte> table(1 << 20);
   std::ranges::generate(table, [&] { return static_cast<std::byte>(random()); });
   client::RowCopier copier;

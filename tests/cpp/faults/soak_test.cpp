@@ -39,7 +39,7 @@ class Soak : public Served {
       *has_come = true;
       while (true) ::pause();
     };
-    const auto visitor = std::make_shared<Child>([&] {
+    auto visitor = std::make_shared<Child>([&] {
       const auto handshake = stage == "in the handshake" ? rogues_.stall_in_handshake() : wire::Fd();
       if (handshake) stay();
       auto settings = of_job(fmt::format("visitor {}", ::getpid()), 0);

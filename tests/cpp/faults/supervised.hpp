@@ -20,7 +20,7 @@ class Supervised : public Served {
   template <class Work>
   auto supervise(const Daemon::Variables& variables, Work work) {
     deaths_ = 0;
-    auto result = std::async(std::launch::async, work);
+    auto result = std::async(std::launch::async, std::move(work));
     while (result.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
       if (!daemon_.has_ended()) continue;
       ++deaths_;

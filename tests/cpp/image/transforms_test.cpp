@@ -12,7 +12,7 @@ namespace {
 
 using Steps = std::vector<Transform>;
 
-const normalize normalizing{{0.5}, {0.25}};
+normalize normalizing() { return {{0.5}, {0.25}}; }
 
 std::optional<Extent> fixed_extent(const Steps& steps) {
   const auto outputs = Pipeline(steps, {}).fixed_outputs();
@@ -164,8 +164,8 @@ TEST(Transforms, EachViewIsWhatItsStepsGiveAlone) {
 TEST(Transforms, ValueStepsFollowTheirFormula) {
   const std::string file = bmp(noise({16, 16}));
   const auto levels = load(file);
-  const auto floats = load<float>(file, {to_tensor{}, normalizing});
-  const auto doubles = load<double>(file, {to_dtype{DType::float64}, normalizing});
+  const auto floats = load<float>(file, {to_tensor{}, normalizing()});
+  const auto doubles = load<double>(file, {to_dtype{DType::float64}, normalizing()});
   for (std::size_t i = 0; i < levels.size(); ++i) {
     ASSERT_EQ(floats[i], (static_cast<float>(levels[i]) / 255 - 0.5F) * 4);
     ASSERT_EQ(doubles[i], (levels[i] - 0.5) * 4);
@@ -212,7 +212,7 @@ TEST(Transforms, BadArgumentsAreRefusedByName) {
   EXPECT_EQ(verdict({random_resized_crop{8, {1, 0.5}}}), "bad random_resized_crop");
   EXPECT_EQ(verdict({random_resized_crop{.size = 8, .ratio = {0, 1}}}), "bad random_resized_crop");
   EXPECT_EQ(verdict({random_vertical_flip{NAN}}), "bad random_vertical_flip");
-  EXPECT_EQ(verdict({normalizing}), "bad normalize");
+  EXPECT_EQ(verdict({normalizing()}), "bad normalize");
   EXPECT_EQ(verdict({to_tensor{}, normalize{{0}, {0}}}), "bad normalize");
   EXPECT_EQ(verdict({to_tensor{}, to_tensor{}}), "bad to_tensor");
   EXPECT_EQ(verdict({pad{}}), "bad pad");
@@ -235,12 +235,12 @@ TEST(Transforms, BadArgumentsAreRefusedByName) {
 
 TEST(Transforms, WhatWouldOnlyBeApproximatedIsUnsupported) {
   EXPECT_EQ(verdict({to_tensor{}, resize{8, Interpolation::bicubic}}), "unsupported resize");
-  EXPECT_EQ(verdict({to_tensor{}, normalizing, random_crop{8, {2}}}), "unsupported random_crop");
+  EXPECT_EQ(verdict({to_tensor{}, normalizing(), random_crop{8, {2}}}), "unsupported random_crop");
   EXPECT_EQ(verdict({to_tensor{}, random_crop{8, {2}, false, {0.5}}}), "unsupported random_crop");
-  EXPECT_EQ(verdict({to_tensor{}, normalizing, to_dtype{DType::uint8, true}}), "unsupported to_dtype");
-  EXPECT_EQ(verdict({to_tensor{}, normalizing, resize{7}, center_crop{8}}), "unsupported center_crop");
-  EXPECT_EQ(verdict({to_tensor{}, normalizing, resize{8}, center_crop{8}}), "");
-  EXPECT_EQ(verdict({to_tensor{}, normalizing, resize{8}, random_apply{{resize{7}}}, center_crop{8}}),
+  EXPECT_EQ(verdict({to_tensor{}, normalizing(), to_dtype{DType::uint8, true}}), "unsupported to_dtype");
+  EXPECT_EQ(verdict({to_tensor{}, normalizing(), resize{7}, center_crop{8}}), "unsupported center_crop");
+  EXPECT_EQ(verdict({to_tensor{}, normalizing(), resize{8}, center_crop{8}}), "");
+  EXPECT_EQ(verdict({to_tensor{}, normalizing(), resize{8}, random_apply{{resize{7}}}, center_crop{8}}),
             "unsupported center_crop");
   EXPECT_EQ(verdict({to_tensor{}, random_apply{{random_erasing{}}}, resize{8}}), "unsupported resize");
   EXPECT_EQ(verdict({grayscale{}, to_tensor{}, normalize{{0, 0, 0}, {1}}}), "unsupported normalize");

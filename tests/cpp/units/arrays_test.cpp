@@ -96,7 +96,7 @@ TEST(ArrayFiles, EveryFormatGivesTheSameRows) {
 }
 
 TEST(ArrayFiles, DamageGivesRowsOrAnErrorThatNamesTheFile) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const auto& files : stores()) {
     const Scratch scratch;
     int refused = 0;

@@ -18,6 +18,7 @@ class Collector : public sources::Reading {
 
   std::vector<std::string> collect(const sources::Source& source, const std::vector<std::int64_t>& indices) {
     std::vector<sources::Request> requests;
+    requests.reserve(indices.size());
     for (const auto index : indices) requests.push_back({index, requests.size()});
     indices_ = indices;
     samples_.assign(indices.size(), {});

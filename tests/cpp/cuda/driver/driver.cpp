@@ -11,13 +11,14 @@ ringfeed::test::FakeDriver& ringfeed::test::fake_driver() {
 
 namespace {
 
-auto& state = ringfeed::test::fake_driver();
+using ringfeed::test::fake_driver;
+
 constexpr std::array gpus{0, 1, 2, 3};
 using Handle = const int*;
 
 /// For the calls that a graph capture allows only in the relaxed mode.
 int unsafe(int result) {
-  if (state.capture_mode != 2) state.has_broken_a_capture = true;
+  if (fake_driver().capture_mode != 2) fake_driver().has_broken_a_capture = true;
   return result;
 }
 
@@ -32,54 +33,54 @@ int give(T* place, T value) {
 extern "C" {
 
 int cuGetErrorName(int, const char** name) { return give<const char*>(name, "CUDA_ERROR_OUT_OF_MEMORY"); }
-int cuDeviceGetCount(int* count) { return state.is_started ? give<int>(count, gpus.size()) : 3; }
+int cuDeviceGetCount(int* count) { return fake_driver().is_started ? give<int>(count, gpus.size()) : 3; }
 int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
 int cuDevicePrimaryCtxGetState(int device, unsigned*, int* active) {
-  return give(active, state.active.contains(device) ? 1 : 0);
+  return give(active, fake_driver().active.contains(device) ? 1 : 0);
 }
 int cuDevicePrimaryCtxRetain(Handle* context, int device) {
-  state.active.insert(device);
+  fake_driver().active.insert(device);
   return give(context, &gpus.at(device));
 }
 int cuCtxGetCurrent(Handle* context) {
-  return give(context, state.stack.empty() ? nullptr : &gpus.at(state.stack.back()));
+  return give(context, fake_driver().stack.empty() ? nullptr : &gpus.at(fake_driver().stack.back()));
 }
 int cuCtxPushCurrent_v2(Handle context) {
-  state.stack.push_back(*context);
+  fake_driver().stack.push_back(*context);
   return 0;
 }
 int cuCtxPopCurrent_v2(Handle*) {
-  state.stack.pop_back();
+  fake_driver().stack.pop_back();
   return 0;
 }
 int cuThreadExchangeStreamCaptureMode(int* mode) {
-  std::swap(*mode, state.capture_mode);
+  std::swap(*mode, fake_driver().capture_mode);
   return 0;
 }
 int cuMemHostRegister_v2(void*, std::size_t, unsigned) {
-  if (state.refusal == 0) state.registered.insert(state.stack.back());
-  return unsafe(state.refusal);
+  if (fake_driver().refusal == 0) fake_driver().registered.insert(fake_driver().stack.back());
+  return unsafe(fake_driver().refusal);
 }
 int cuMemHostUnregister(void*) {
-  state.registered.erase(state.stack.back());
+  fake_driver().registered.erase(fake_driver().stack.back());
   return unsafe(0);
 }
 int cuEventCreate(Handle* event, unsigned) {
-  ++state.events;
-  return give(event, &gpus.at(state.stack.back()));
+  ++fake_driver().events;
+  return give(event, &gpus.at(fake_driver().stack.back()));
 }
 int cuCtxRecordEvent(Handle context, Handle event) {
-  state.has_broken_a_capture = true;
-  state.fenced.insert(*context);
+  fake_driver().has_broken_a_capture = true;
+  fake_driver().fenced.insert(*context);
   return context == event ? 0 : 400;
 }
-int cuEventQuery(Handle event) { return unsafe(state.busy.contains(*event) ? 600 : 0); }
+int cuEventQuery(Handle event) { return unsafe(fake_driver().busy.contains(*event) ? 600 : 0); }
 int cuEventSynchronize(Handle event) {
-  state.busy.erase(*event);
+  fake_driver().busy.erase(*event);
   return unsafe(0);
 }
 int cuEventDestroy_v2(Handle) {
-  --state.events;
+  --fake_driver().events;
   return 0;
 }
 
