@@ -49,10 +49,10 @@ def start_daemon(socket: str, cpus: Sequence[int] = CPUS, arguments: Sequence[st
 
 
 @contextlib.contextmanager
-def own_daemon() -> Iterator[None]:
+def own_daemon(arguments: Sequence[str] = ()) -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="ringfeed-", dir="/tmp") as folder:
         socket = os.environ["RINGFEED_SOCKET"] = f"{folder}/bench.sock"
-        daemon = start_daemon(socket)
+        daemon = start_daemon(socket, arguments=arguments)
         try:
             yield
         finally:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import chart
 import peers
 import photos
 import scaling
@@ -33,9 +34,11 @@ IMAGE_WORKLOADS: dict[str, Callable[[Session], Any]] = {
 }
 # Imported when they are asked for, since they need packages that the image workloads do not.
 OTHER_WORKLOADS: dict[str, Callable[[argparse.Namespace], Any]] = {
+    "accuracy": lambda arguments: importlib.import_module("accuracy").run(seeds=8),
     "mnist": lambda arguments: importlib.import_module("digits").run(arguments.rounds),
     "patches": lambda arguments: importlib.import_module("patches").run(arguments.rounds, arguments.epochs),
     "python": lambda arguments: importlib.import_module("python_datasets").run(arguments.rounds),
+    "sweep": lambda arguments: importlib.import_module("sweep").run(arguments.rounds, arguments.part),
     "turnaround": lambda arguments: importlib.import_module("turnaround").run(arguments.rounds),
 }
 
@@ -52,6 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=0.5, help="a peer's shortest turn on images (default: %(default)s)")
     add("--scale", type=float, default=1, help="multiplies the number of images (default: %(default)s)")
     add("--epochs", type=int, default=4, help="epochs in a turn on patches (default: %(default)s)")
+    add("--part", choices=["sources", "samplers", "transforms", "calls"], action="append", help="of the sweep")
     add("--json", type=Path, default=peers.ROOT / "build" / "bench.json", help="default: build/bench.json")
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.epochs, arguments.scale) <= 0:
@@ -90,6 +94,8 @@ def main() -> None:
 
     print(f"{CORES} cores; {', '.join(f'{name} {version}' for name, version in versions.items())}")
     print(f"The figures are also in {arguments.json}.")
+    if "photos" in results:
+        chart.draw(results["photos"], arguments.json.with_suffix(".svg"))
 
 
 if __name__ == "__main__":
