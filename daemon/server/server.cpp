@@ -1,5 +1,6 @@
 #include "server/server.hpp"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -232,6 +233,8 @@ void serve(const Config& config, Mode mode) {
   raise_limit(RLIMIT_NOFILE);
   raise_limit(RLIMIT_MEMLOCK);
   std::signal(SIGPIPE, SIG_IGN);
+  // Under a preloaded allocator, the first of these calls sets glibc's up, which two threads must not do at once.
+  ::malloc_trim(0);
   // While the socket file exists, a signal must find a handler that removes it.
   mask_signals(SIG_BLOCK);
   Listener listener(config.socket, !config.access.groups.empty());
