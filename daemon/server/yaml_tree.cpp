@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <ranges>
 #include <system_error>
 #include <utility>
 
@@ -51,6 +52,16 @@ std::string read_text(const std::filesystem::path& file) {
   return text;
 }
 
+/// Names what cannot be seen in an editor.
+std::string_view hint_at(std::string_view text, const YAML::Mark& mark) {
+  for (const auto part : text | std::views::split('\n') | std::views::take(std::max(mark.line, 0) + 1)) {
+    const std::string_view line(part);
+    if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) return ". YAML is indented with spaces, not tabs";
+    if (line.contains(":\u00a0")) return ". A colon here or above is followed by a no-break space";
+  }
+  return "";
+}
+
 }  // namespace
 
 YamlTree::YamlTree(const std::filesystem::path& file) : YamlTree(file.string(), read_text(file)) {}
@@ -67,7 +78,7 @@ YamlTree::YamlTree(std::string origin, const std::string& text) : origin_(std::m
       root_ = convert(document, {}, lines_);
     }
   } catch (const YAML::Exception& error) {
-    throw ArgumentError(fmt::format("{}:{}: {}", origin_, error.mark.line + 1, error.msg));
+    throw ArgumentError(fmt::format("{}:{}: {}{}", origin_, error.mark.line + 1, error.msg, hint_at(text, error.mark)));
   }
 }
 
