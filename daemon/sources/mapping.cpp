@@ -1,5 +1,6 @@
 #include "sources/mapping.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <atomic>
@@ -17,6 +18,11 @@ thread_local std::atomic<sigjmp_buf*> way_out = nullptr;
 
 /// Touching a mapped page that the file no longer has raises SIGBUS, which would end every job on the node.
 void on_bus_error(int signal) {
+  // Having the jump restore the mask would take a system call for each read.
+  sigset_t own;
+  ::sigemptyset(&own);
+  ::sigaddset(&own, signal);
+  ::pthread_sigmask(SIG_UNBLOCK, &own, nullptr);
   if (auto* target = way_out.exchange(nullptr)) ::siglongjmp(*target, 1);
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -28,7 +34,6 @@ Mapping::Mapping(const std::string& path) : path_(path) {
   [[maybe_unused]] static const auto installed = [] {
     struct sigaction action{};
     action.sa_handler = on_bus_error;
-    action.sa_flags = SA_NODEFER;  // Leaves no mask to restore, which would take a system call for each read.
     return ::sigaction(SIGBUS, &action, nullptr);
   }();
   const File file(path);
