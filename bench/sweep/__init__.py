@@ -1,6 +1,7 @@
 """Every source, sampler, transform and call, small and large, through Python and C++ and beside torch's equivalent."""
 
 import dataclasses
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,10 @@ def run(rounds: int, parts: list[str] | None) -> list[dict[str, Any]]:
     rows: list[Row] = []
     for part in parts or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
-            rows += PARTS[part](Timer(rounds), Path(scratch))
+            for row in PARTS[part](Timer(rounds), Path(scratch)):
+                print(line(row), file=sys.stderr)
+                rows.append(row)
     rows.sort(key=lambda row: row.ratio)
-    print(f"{'Milliseconds, the worst ratio first':62} {'Python':>11} {'C++':>11} {'torch':>11} {'ratio':>9}")
+    print(f"\n{'Milliseconds, the worst ratio first':62} {'Python':>11} {'C++':>11} {'torch':>11} {'ratio':>9}")
     print(*map(line, rows), sep="\n")
     return [dataclasses.asdict(row) for row in rows]

@@ -88,7 +88,7 @@ def pairs(size: int, folder: Path) -> dict[str, tuple[Dataset[Any], Dataset[Any]
 
 
 def rows(timer: Timer, scratch: Path) -> Iterator[Row]:
-    for size, batch_size, times in [(10, 1, 30), (16_384, 4096, 1)]:
+    for size, batch_size, times in [(10, 1, 10), (16_384, 4096, 1)]:
         (folder := scratch / str(size)).mkdir()
         named = write(size, folder)
         (folder / "config.yaml").write_text(json.dumps({"datasets": named}))

@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, Dataset
 import ringfeed
 
 CPP = ROOT / "build/dev/bin/loader_bench"
+LONG_SECONDS = 0.5  # No further round begins after this.
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,15 @@ class Timer:
                 action()
             return (time.perf_counter() - start) / times
 
-        return statistics.median(once() for _ in range(self.rounds))
+        seconds = [once()]
+        while len(seconds) < self.rounds and sum(seconds) * times < LONG_SECONDS:
+            seconds.append(once())
+        return statistics.median(seconds)
 
     def epoch(self, loader: Iterable[Any], times: int = 1) -> float:
-        """The first epoch is off the clock. The others follow it at once, so that nothing can be made in a pause."""
-        collections.deque(loader, 0)
+        """A short first epoch is off the clock. The others follow at once, so that nothing is made in a pause."""
+        if (first := Timer(1).call(lambda: collections.deque(loader, 0))) > 2 * LONG_SECONDS:
+            return first
         return self.call(lambda: collections.deque(loader, 0), times)
 
     def our_epoch(self, data: Dataset[Any], times: int = 1, **options: Any) -> float:
