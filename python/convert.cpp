@@ -118,7 +118,15 @@ template Sampler from_python(nb::handle);
 template OnError from_python(nb::handle);
 template State from_python(nb::handle);
 
-nb::object to_python(const State& state) { return from_tree(spec::to_tree(state)); }
+nb::object to_python(State state) {
+  // Each copy on the way through the codec would take longer than all else.
+  const auto weights = std::make_shared<std::vector<std::uint8_t>>(std::exchange(state.weights, {}));
+  auto described = from_tree(spec::to_tree(state));
+  if (!weights->empty()) {
+    described["weights"] = to_bytes({weights, reinterpret_cast<std::byte*>(weights->data())}, weights->size());
+  }
+  return described;
+}
 
 nb::str to_text(const std::string& bytes) {
   auto* text = PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes));

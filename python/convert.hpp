@@ -30,8 +30,8 @@ std::span<const T> span_of(const Vector<T>& vector) {
 template <class T>
 T from_python(nb::handle description);
 
-/// Nested dicts, with bytes for the arrays.
-nb::object to_python(const State& state);
+/// Nested dicts, with bytes for the arrays, but a numpy array of bytes for any weights.
+nb::object to_python(State state);
 
 /// As os.fsdecode, so that any path comes through.
 nb::str to_text(const std::string& bytes);

@@ -36,7 +36,7 @@ std::vector<Step> draw(std::span<const double> weights, std::int64_t samples, co
   const auto whole = batching.batch_size * batching.world_size;
   const WeightTree tree(weights, 0);
   std::vector<Step> steps(static_cast<std::size_t>((samples + (batching.drop_last ? 0 : whole - 1)) / whole));
-  for (auto& step : steps) step = {tree.pick(random.uniform()), whole};
+  for (auto& step : steps) step = {tree.pick(tree.locate(std::array{random.uniform()}).front()), whole};
   return steps;
 }
 

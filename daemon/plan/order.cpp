@@ -1,10 +1,12 @@
 #include "plan/order.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <mutex>
 #include <new>
 #include <numeric>
+#include <ranges>
 #include <vector>
 
 #include "plan/weight_tree.hpp"
@@ -46,6 +48,29 @@ class Unfolding : public Order {
   mutable std::mutex mutex_;
   mutable Function draw_;
   mutable std::vector<std::uint32_t> drawn_;
+};
+
+/// For as many draws as can wait for memory together.
+using Fractions = std::array<double, 8>;
+
+/// With replacement.
+class WeightedDraws : public Order {
+ public:
+  WeightedDraws(std::int64_t size, WeightTree tree, Dice dice) : Order(size), tree_(std::move(tree)), dice_(dice) {}
+
+  void read(std::int64_t first, std::span<std::int64_t> out) const override {
+    Fractions wheres{};
+    for (const auto group : std::views::chunk(out, std::ssize(wheres))) {
+      for (std::size_t i = 0; i < group.size(); ++i) wheres[i] = dice_.at(first++).uniform();
+      for (auto&& [index, spot] : std::views::zip(group, tree_.locate(wheres))) {
+        index = static_cast<std::int64_t>(tree_.pick(spot));
+      }
+    }
+  }
+
+ private:
+  WeightTree tree_;
+  Dice dice_;
 };
 
 template <template <class> class Kind, class Function>
@@ -96,13 +121,16 @@ std::unique_ptr<Order> weighted_order(const Weighted& sampler, std::span<const d
   Odds odds = [share = tree.shares(), all, most](std::int64_t index) { return std::min(share(index) * all, most); };
   std::unique_ptr<Order> order;
   if (sampler.replacement) {
-    order = make<Independent>(draws, [tree = std::move(tree), dice](std::uint64_t position) {
-      return tree.pick(dice.at(position).uniform());
-    });
+    order = std::make_unique<WeightedDraws>(draws, std::move(tree), dice);
   } else {
-    order = make<Unfolding>(draws, [tree = std::move(tree), random = dice.at(0)](std::uint64_t) mutable {
-      return tree.take(random.uniform());
-    });
+    auto draw = [tree = std::move(tree), random = dice.at(0), wheres = Fractions()](std::uint64_t position) mutable {
+      if (position % wheres.size() == 0) {
+        std::ranges::generate(wheres, [&] { return random.uniform(); });
+        tree.locate(wheres);  // Only to fetch their blocks, which the draws between will hardly change.
+      }
+      return tree.take(wheres[position % wheres.size()]);
+    };
+    order = make<Unfolding>(draws, std::move(draw));
   }
   // A whole permutation holds each sample once, whatever its weight.
   if (sampler.replacement || draws < samples) order->odds = std::move(odds);

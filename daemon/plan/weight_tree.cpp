@@ -8,6 +8,19 @@
 #include "spec/weights.hpp"
 
 namespace ringfeed::plan {
+namespace {
+
+/// The place at which the shares have used `rest` up. If rounding leaves some, the last whose share is above zero.
+template <class Share>
+std::size_t place_of(double rest, std::size_t count, Share share) {
+  for (std::size_t place = 0; place < count; ++place) {
+    if ((rest -= share(place)) < 0) return place;
+  }
+  while (count > 1 && !(share(count - 1) > 0)) --count;
+  return count - 1;
+}
+
+}  // namespace
 
 WeightTree::WeightTree(std::span<const double> weights, double floor)
     : weights_(weights),
@@ -42,44 +55,34 @@ std::span<const double> WeightTree::block(std::size_t number) const {
   return weights_.subspan(first, std::min(block_size, weights_.size() - first));
 }
 
-double WeightTree::weight(std::size_t index) const {
-  const auto left = ~taken_[index / block_size] >> index % block_size & 1;
-  return (weights_[index] * scale_ + lift_) * static_cast<double>(left);
+void WeightTree::prefetch(std::size_t number) const {
+  const auto weights = block(number);
+  for (std::size_t i = 0; i < weights.size(); i += 8) __builtin_prefetch(&weights[i]);
+  __builtin_prefetch(&taken_[number]);
 }
 
-std::size_t WeightTree::pick(double where) const {
-  if (!(sums_[1] > 0)) throw ArgumentError("Weighted: the weights that are left are too small beside the others.");
-  auto rest = where * sums_[1];
-  std::size_t node = 1;
-  while (node < first_leaf_) {
-    const auto left = sums_[2 * node];
-    const bool right = rest >= left && sums_[2 * node + 1] > 0;
-    rest -= right ? left : 0;
-    node = 2 * node + (right ? 1 : 0);
-  }
-  const auto first = (node - first_leaf_) * block_size;
-  auto picked = first;
-  for (auto index = first, end = first + block(node - first_leaf_).size(); index < end && rest >= 0; ++index) {
-    const auto share = weight(index);
-    picked = share > 0 ? index : picked;
-    rest -= share;
-  }
-  return picked;
+std::size_t WeightTree::pick(Spot spot) const {
+  const auto weights = block(spot.block);
+  return spot.block * block_size +
+         place_of(spot.rest, weights.size(), [&](std::size_t i) { return weights[i] * scale_ + lift_; });
 }
 
 std::size_t WeightTree::take(double where) {
-  const auto index = pick(where);
-  const auto number = index / block_size;
-  taken_[number] |= std::uint64_t{1} << index % block_size;
+  if (!(sums_[1] > 0)) throw ArgumentError("Weighted: the weights that are left are too small beside the others.");
+  const auto [number, rest] = locate(std::array{where}).front();
+  const auto weights = block(number);
+  std::array<double, block_size> left;
+  for (std::size_t i = 0; i < weights.size(); ++i) left[i] = weights[i] * scale_ + lift_;
+  for (auto gone = taken_[number]; gone != 0; gone &= gone - 1) left[std::countr_zero(gone)] = 0;
+  const auto place = place_of(rest, weights.size(), [&](std::size_t i) { return left[i]; });
+  taken_[number] |= std::uint64_t{1} << place;
+  left[place] = 0;
 
   // Summed anew, since subtracting would lose small weights beside a large one.
-  double left[block_size];
-  const auto count = block(number).size();
-  for (std::size_t i = 0; i < count; ++i) left[i] = weight(number * block_size + i);
   auto node = first_leaf_ + number;
-  sums_[node] = spec::sum_of({left, count});
-  while ((node /= 2) >= 1) sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
-  return index;
+  auto sum = sums_[node] = spec::sum_of({left.data(), weights.size()});
+  for (; node > 1; node /= 2) sums_[node / 2] = sum += sums_[node ^ 1];
+  return number * block_size + place;
 }
 
 }  // namespace ringfeed::plan

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -24,16 +25,39 @@ class WeightTree {
     };
   }
 
-  /// The sample at the fraction `where`, from 0 to 1, of the remaining weight.
-  std::size_t pick(double where) const;
-  /// Picks a sample and removes it.
+  /// A place among the remaining weight: a block, and how far into its weight.
+  struct Spot {
+    std::size_t block;
+    double rest;
+  };
+
+  /// The spots at the fractions `wheres`, from 0 to 1. It asks memory for their blocks, so several at once are quicker.
+  template <std::size_t Count>
+  std::array<Spot, Count> locate(const std::array<double, Count>& wheres) const {
+    std::array<Spot, Count> spots;
+    for (std::size_t i = 0; i < Count; ++i) spots[i] = {1, wheres[i] * sums_[1]};
+    for (auto width = first_leaf_; width > 1; width /= 2) {
+      for (auto& [node, rest] : spots) {
+        const auto left = sums_[2 * node];
+        const auto right = static_cast<int>(rest >= left) & static_cast<int>(sums_[2 * node + 1] > 0);
+        rest -= left * right;
+        node = 2 * node + right;
+      }
+    }
+    for (auto& spot : spots) prefetch(spot.block -= first_leaf_);
+    return spots;
+  }
+
+  /// The sample at a spot, for a tree from which none has been taken.
+  std::size_t pick(Spot spot) const;
+  /// Removes the sample at the fraction `where` of the remaining weight.
   std::size_t take(double where);
 
  private:
   static constexpr std::size_t block_size = 64;
 
   std::span<const double> block(std::size_t number) const;
-  double weight(std::size_t index) const;
+  void prefetch(std::size_t number) const;
   double sum_blocks();
 
   std::span<const double> weights_;

@@ -42,6 +42,8 @@ def integers(what: str, values: object) -> NDArray[np.int64]:
 
 def from_the_end(indices: NDArray[np.int64], samples: int) -> NDArray[np.int64]:
     """Counts negative indices from the end, as a list does. Those out of range stay, to be named in an error."""
+    if indices.min(initial=0) == 0:
+        return indices.copy()
     return np.where((indices < 0) & (indices >= -samples), indices + samples, indices)
 
 

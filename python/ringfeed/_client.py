@@ -96,7 +96,7 @@ class Client:
         """The C++ loader, told of a process group that has started since."""
         if not _distributed.place(self.core, self.settings.rank, self.settings.world_size) and self.order.dealt:
             # Someone looked at a batch before a framework started the ranks.
-            state = _state.from_the_start(self.core.state())
+            state = _state.from_checkpoint(_state.from_the_start(self.core.state()))
             self._open()
             self.core.load_state(self._as_own(state))
         return self.core

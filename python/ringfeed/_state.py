@@ -10,13 +10,17 @@ import torch
 def to_checkpoint(state: Any) -> Any:
     if isinstance(state, dict):
         return {key: to_checkpoint(value) for key, value in state.items()}
-    return torch.from_numpy(np.frombuffer(state, np.uint8).copy()) if isinstance(state, bytes) else state
+    if isinstance(state, bytes):
+        state = np.frombuffer(state, np.uint8).copy()
+    return torch.from_numpy(state) if isinstance(state, np.ndarray) else state
 
 
 def from_checkpoint(state: Any) -> Any:
     if isinstance(state, Mapping):
         return {key: from_checkpoint(value) for key, value in state.items()}
-    return state.numpy(force=True).tobytes() if isinstance(state, torch.Tensor) else state
+    if isinstance(state, torch.Tensor):
+        state = state.numpy(force=True)
+    return state.tobytes() if isinstance(state, np.ndarray) else state
 
 
 def is_ours(state: object) -> bool:

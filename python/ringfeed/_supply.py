@@ -1,10 +1,10 @@
 """Runs the user's own sampler for the C++ client."""
 
-import operator
 import pickle
 import weakref
+from array import array
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from itertools import count, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,13 +97,15 @@ class _Reader:
                     break
         else:
             batches = [self._numbered(islice(self._items, wanted))]
+        indices = array("q")
         try:
-            indices = np.fromiter(map(operator.index, chain.from_iterable(batches)), np.int64)
+            for batch in batches:
+                indices.fromlist(batch)
         except (TypeError, OverflowError) as error:
             raise ArgumentError(
                 f"The sampler gave something that is not an index: {error}. Other keys need native=False."
             ) from error
-        return from_the_end(indices, self._samples), np.fromiter(map(len, batches), np.int64)
+        return from_the_end(np.asarray(indices, np.int64), self._samples), np.fromiter(map(len, batches), np.int64)
 
     def take_keys(self, indices: NDArray[np.int64]) -> bytes:
         """What those of the indices that are no places in the dataset stand for."""

@@ -2,6 +2,7 @@
 
 #include "../support/checks.hpp"
 #include "../support/scratch.hpp"
+#include "ringfeed/error.hpp"
 
 namespace ringfeed::test {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "../support/checks.hpp"
 #include "../support/scratch.hpp"
+#include "ringfeed/error.hpp"
 #include "spec/random.hpp"
 
 namespace ringfeed::test {
@@ -30,14 +31,14 @@ TEST(Tar, AMutatedArchiveGivesMembersWithinItOrAnError) {
   intact.append(1024, '\0');
   const Scratch folder;
   const auto names_in = [&](const std::string& tar) {
-    Texts names;
+    std::vector<std::string> names;
     sources::for_each_member(sources::File(folder.write("a.tar", tar)), [&](const sources::TarMember& member) {
       EXPECT_TRUE(member.size >= 0 && member.offset + member.size <= std::ssize(tar));
       names.push_back(member.name);
     });
     return names;
   };
-  ASSERT_EQ(names_in(intact), (Texts{"a.png", "a.cls"}));
+  ASSERT_EQ(names_in(intact), (std::vector<std::string>{"a.png", "a.cls"}));
 
   int refused = 0;
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
