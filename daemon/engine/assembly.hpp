@@ -31,6 +31,8 @@ class Assembly {
   /// The slot size for batches of `samples` such samples. For those that are not stacked it is a guess from a few
   /// files.
   std::size_t bytes_for(std::size_t samples) const;
+  /// Whether it holds chunks, which are then decoded once for all the batches in flight.
+  bool shares_chunks() const { return !claims_.empty(); }
 
   /// Reads the files of `count` samples ahead of `fill`, and holds on to them while the batch has less than
   /// `max_bytes`.

@@ -12,19 +12,20 @@ namespace {
 constexpr std::uint32_t min_slots = 2;
 
 /// A training loop holds two batches at a time. The other slots keep the workers busy and absorb slow samples.
-std::uint32_t wanted_slots(std::size_t slot_bytes, std::int64_t samples, int workers) {
+std::uint32_t wanted_slots(std::size_t slot_bytes, std::int64_t samples, int workers, bool deep) {
+  const std::size_t room = deep ? 64 << 20 : 16 << 20;
   // Tiny batches go so fast that the feed must be woken for many at a time.
-  const auto by_size =
-      slot_bytes <= 64 << 10 ? 32 : std::clamp<std::size_t>((std::size_t{16} << 20) / slot_bytes, 6, 16);
+  const auto by_size = slot_bytes <= 64 << 10 ? 32 : std::clamp<std::size_t>(room / slot_bytes, 6, 16);
   const auto by_workers = static_cast<std::size_t>(4 + 2 * std::int64_t{workers} / std::max<std::int64_t>(samples, 1));
   return static_cast<std::uint32_t>(std::max(by_size, by_workers));
 }
 
 }  // namespace
 
-std::shared_ptr<const RingGrant> RingBudget::grant(std::size_t slot_bytes, std::int64_t samples, int workers) {
+std::shared_ptr<const RingGrant> RingBudget::grant(std::size_t slot_bytes, std::int64_t samples, int workers,
+                                                   bool deep) {
   auto slots =
-      settings_.slots ? static_cast<std::uint32_t>(*settings_.slots) : wanted_slots(slot_bytes, samples, workers);
+      settings_.slots ? static_cast<std::uint32_t>(*settings_.slots) : wanted_slots(slot_bytes, samples, workers, deep);
   // Clamped far above any memory, so that the product cannot wrap around.
   const auto bytes = [&] { return wire::Ring::bytes_for(slots, std::min(slot_bytes, std::size_t{1} << 48)); };
 

@@ -31,8 +31,9 @@ class RingBudget {
   explicit RingBudget(Settings settings) : settings_(settings) {}
 
   /// A ring for batches of `samples` samples, as deep as `workers` workers need and the budget allows.
+  /// Unless it is to be `deep`, it tries to stay within the CPU's cache.
   /// Throws a DaemonError with the bytes needed and free if not even two slots fit.
-  std::shared_ptr<const RingGrant> grant(std::size_t slot_bytes, std::int64_t samples, int workers);
+  std::shared_ptr<const RingGrant> grant(std::size_t slot_bytes, std::int64_t samples, int workers, bool deep = false);
 
   std::size_t budget() const { return settings_.bytes; }
   std::size_t bytes() const;

@@ -189,7 +189,8 @@ void Tenant::provide_ring(const std::shared_ptr<const engine::Course>& course, s
   const auto bytes = std::max(course->stack ? typical : with_slack(typical), old_bytes + old_bytes / 2);
   if (batches_ == 0) spdlog::info("{} begins to load {}", introduce(*status_), status_->dataset);
   auto feed = std::make_unique<engine::Feed>(
-      resources_.pool, resources_.rings.grant(bytes, widest, resources_.pool.workers()), batches_);
+      resources_.pool, resources_.rings.grant(bytes, widest, resources_.pool.workers(), first.shares_chunks()),
+      batches_);
   const std::scoped_lock lock(mutex_);
   feed_ = std::move(feed);
 }

@@ -42,6 +42,8 @@ def _stack_arrays(samples: Sequence[Any], allocate: Allocate | None) -> Any:
     if allocate is None or size < _LARGE_BYTES or (buffer := allocate(size)) is None:
         return torch.from_numpy(np.array(samples, order="C"))
     stacked = buffer.view(dtype).reshape(len(samples), *shape)
+    if torch.get_num_threads() > 1 and all(one.flags.carray for one in samples):
+        return torch.stack(list(map(torch.from_numpy, samples)), out=torch.from_numpy(stacked))  # On several threads.
     stacked[...] = samples
     return torch.from_numpy(stacked)
 

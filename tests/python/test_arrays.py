@@ -226,3 +226,11 @@ def test_a_file_that_is_cut_short_during_an_epoch_is_an_error_for_the_rows_that_
     os.truncate(path, size)
     with pytest.raises(DataError, match="cut short"):
         list(batches)
+
+
+def test_uncached_patches_get_a_deeper_ring_to_share_chunks_in(own_daemon, tmp_path):
+    daemon = own_daemon("--workers", 2)
+    data = Patches(write_npy(tmp_path / "x", np.zeros((4096, 4096), np.uint8)), shape=(512, 512))
+    with ringfeed.DataLoader(data, 8, cache=False) as loader:
+        loader.peek()
+        assert [one["ring_slots"] for one in daemon.status()["loaders"] if one["ring_id"]] == [16]
