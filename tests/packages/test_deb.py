@@ -60,7 +60,8 @@ def test_apt_can_meet_its_dependencies(dist):
 
 @pytest.mark.parametrize("name", ["ringfeed", "ringfeed@daemon"])
 def test_systemd_finds_no_fault_in_the_installed_units(name, root):
-    shutil.copytree("/usr/lib/systemd/system", root / "lib/systemd/system", symlinks=True, dirs_exist_ok=False)
+    shutil.copytree("/usr/lib/systemd/system", root / "lib/systemd/system", symlinks=True)
+    shutil.copy(shutil.which("kill"), root / "usr/bin")
     try:
         command = ["systemd-analyze", f"--root={root}", "verify", "--recursive-errors=no"]
         result = subprocess.run([*command, f"{name}.service", f"{name}.socket"], capture_output=True, text=True)
