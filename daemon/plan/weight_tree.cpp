@@ -14,7 +14,8 @@ namespace {
 template <class Share>
 std::size_t place_of(double rest, std::size_t count, Share share) {
   for (std::size_t place = 0; place < count; ++place) {
-    if ((rest -= share(place)) < 0) return place;
+    rest -= share(place);
+    if (rest < 0) return place;
   }
   while (count > 1 && !(share(count - 1) > 0)) --count;
   return count - 1;
