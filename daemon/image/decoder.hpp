@@ -12,7 +12,15 @@
 namespace ringfeed::image {
 
 struct Metadata {
-  std::string exif;
+  /// It marks EXIF among a JPEG's segments. Some writers repeat it, or keep it in other formats.
+  static constexpr Bytes exif_prefix{"Exif\0\0", 6};
+
+  void add_exif(Bytes part) {
+    while (part.starts_with(exif_prefix)) part.remove_prefix(exif_prefix.size());
+    exif += part;
+  }
+
+  std::string exif;  ///< Without the prefix.
   std::string xmp;
 };
 

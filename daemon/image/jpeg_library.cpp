@@ -49,12 +49,10 @@ Decompressor::Decompressor(Bytes file) {
 }
 
 Metadata Decompressor::metadata() const {
-  using namespace std::string_view_literals;
-  constexpr Bytes exif_prefix = "Exif\0\0"sv;
   Metadata found;
   for (const auto* marker = info_.marker_list; marker; marker = marker->next) {
     const Bytes data = as_bytes(marker->data, marker->data_length);
-    if (data.starts_with(exif_prefix)) found.exif += data.substr(exif_prefix.size());
+    if (data.starts_with(Metadata::exif_prefix)) found.add_exif(data);
     if (data.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = data;
   }
   return found;

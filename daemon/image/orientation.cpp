@@ -7,12 +7,10 @@ namespace {
 
 /// EXIF is a small TIFF file, and the orientation is an entry of its first directory.
 std::optional<std::uint32_t> from_exif(Bytes tiff) {
-  constexpr Bytes prefix("Exif\0\0", 6);
   constexpr std::uint32_t orientation_tag = 0x112;
   constexpr std::uint32_t long_type = 4;
   constexpr std::size_t entry_bytes = 12;
 
-  while (tiff.starts_with(prefix)) tiff.remove_prefix(prefix.size());
   if (tiff.size() < 8 || !(tiff.starts_with("II") || tiff.starts_with("MM"))) return std::nullopt;
   const std::endian order = tiff[0] == 'I' ? std::endian::little : std::endian::big;
   std::size_t at = number(tiff, 4, 4, order);

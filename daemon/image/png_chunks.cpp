@@ -74,8 +74,9 @@ Metadata png_metadata(std::span<const PngChunk> chunks) {
     return found == chunks.end() ? std::string() : text_of(*found);
   };
   const auto exif = std::ranges::find(chunks, "eXIf", &PngChunk::type);
-  return {exif == chunks.end() ? from_raw_profile(text("Raw profile type exif")) : std::string(exif->data),
-          text("XML:com.adobe.xmp")};
+  Metadata found{.xmp = text("XML:com.adobe.xmp")};
+  found.add_exif(exif == chunks.end() ? from_raw_profile(text("Raw profile type exif")) : std::string(exif->data));
+  return found;
 }
 
 }  // namespace ringfeed::image

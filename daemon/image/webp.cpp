@@ -25,7 +25,11 @@ class WebpDecoder final : public Decoder {
 
   Extent extent() const override { return {feature(WEBP_FF_CANVAS_HEIGHT), feature(WEBP_FF_CANVAS_WIDTH)}; }
 
-  Metadata metadata() const override { return {chunk("EXIF"), chunk("XMP ")}; }
+  Metadata metadata() const override {
+    Metadata found{.xmp = chunk("XMP ")};
+    found.add_exif(chunk("EXIF"));
+    return found;
+  }
 
   Pixels decode(Box box, Scratch& scratch) override {
     const Pixels canvas = scratch.pixels(extent());
