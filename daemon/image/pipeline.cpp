@@ -18,6 +18,8 @@ void flatten(std::span<const Transform> steps, std::vector<Transform>& flat) {
   }
 }
 
+}  // namespace
+
 /// One output's own steps, and what it takes from them and the shared ones before any image is seen.
 struct ViewProgram {
   ViewProgram(std::span<const Transform> shared, std::span<const Transform> own, int channels) {
@@ -43,8 +45,6 @@ struct ViewProgram {
   ValueTable values;
   Output output;  ///< Its extent is empty where it depends on the image.
 };
-
-}  // namespace
 
 struct Pipeline::Program {
   Plan plan(Extent stored, Orientation orientation, spec::Random& random) const {
