@@ -53,7 +53,7 @@ class PlanesDecoder : public Decoder {
     const Pixels pixels = scratch.pixels(box.extent);
     for (int y = 0; y < box.extent.height; ++y) {
       const std::size_t at = static_cast<std::size_t>(box.top + y) * planes_.extent.width + box.left;
-      pixels.set_row(y, {planes_.plane(0) + at, planes_.plane(1) + at, planes_.plane(2) + at});
+      pixels.set_row(y, planes_.from(at));
     }
     return pixels;
   }

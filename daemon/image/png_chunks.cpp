@@ -1,9 +1,9 @@
 #include "image/png_chunks.hpp"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <charconv>
+
+#include "image/inflater.hpp"
 
 namespace ringfeed::image {
 namespace {
@@ -20,13 +20,10 @@ Bytes after(Bytes text, char separator, int count = 1) {
 
 /// Empty if the data is broken or longer than any honest metadata.
 std::string inflate(Bytes data) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
   std::string text(std::size_t{1} << 20, '\0');
   std::size_t size = 0;
   const auto result =
-      libdeflate_zlib_decompress(inflater.get(), data.data(), data.size(), text.data(), text.size(), &size);
+      libdeflate_zlib_decompress(inflater(), data.data(), data.size(), text.data(), text.size(), &size);
   text.resize(result == LIBDEFLATE_SUCCESS ? size : 0);
   return text;
 }

@@ -1,8 +1,8 @@
 #include "image/png_rows.hpp"
 
-#include <libdeflate.h>
-
 #include <cstring>
+
+#include "image/inflater.hpp"
 
 namespace ringfeed::image {
 namespace {
@@ -46,17 +46,13 @@ void unfilter(const std::uint8_t* in, std::size_t channels, const std::uint8_t* 
 }  // namespace
 
 std::optional<Pixels> decode_png_rows(Bytes stream, Extent extent, std::size_t channels, Box box, Scratch& scratch) {
-  thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
-
   // The filtered rows lie at the far end of the pixels' own memory, where the pixels never catch up with them.
   const std::size_t row_bytes = 1 + extent.width * channels;
   const std::size_t size = Pixels::bytes_for(extent) + extent.height;
   const Pixels pixels{scratch.array<std::uint8_t>(size + sizeof(PixelBytes)), extent.width * pixel_bytes, extent};
   std::uint8_t* const rows = pixels.data + size - extent.height * row_bytes;
   std::memset(pixels.data + size, 0, sizeof(PixelBytes));
-  if (libdeflate_zlib_decompress(inflater.get(), stream.data(), stream.size(), rows, extent.height * row_bytes,
+  if (libdeflate_zlib_decompress(inflater(), stream.data(), stream.size(), rows, extent.height * row_bytes,
                                  nullptr) != LIBDEFLATE_SUCCESS) {
     return std::nullopt;
   }

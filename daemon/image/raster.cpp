@@ -17,6 +17,11 @@ class Raster::View final : public Decoder {
 Raster::Raster(Decoder& decoder)
     : metadata_(decoder.metadata()), pixels_(decoder.decode({0, 0, decoder.extent()}, memory_)) {}
 
+std::size_t Raster::size_for(const Decoder& decoder) {
+  const auto [exif, xmp] = decoder.metadata();
+  return sizeof(Raster) + Pixels::bytes_for(decoder.extent()) + exif.size() + xmp.size();
+}
+
 std::unique_ptr<Decoder> Raster::open() const { return std::make_unique<View>(*this); }
 
 }  // namespace ringfeed::image

@@ -12,9 +12,8 @@ class Raster {
   /// Uses up the decoder, and throws as its `decode` does.
   explicit Raster(Decoder& decoder);
 
-  /// What a raster of this extent takes, but for its metadata.
-  static std::size_t size_for(Extent extent) { return sizeof(Raster) + Pixels::bytes_for(extent); }
-  std::size_t size_in_bytes() const { return size_for(pixels_.extent) + metadata_.exif.size() + metadata_.xmp.size(); }
+  /// The bytes that a raster of this image would take. Decodes nothing.
+  static std::size_t size_for(const Decoder& decoder);
 
   /// A decoder that gives what the file's would, without a copy. It views this raster.
   std::unique_ptr<Decoder> open() const;

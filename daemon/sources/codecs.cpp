@@ -13,6 +13,7 @@
 #include <optional>
 #include <utility>
 
+#include "image/inflater.hpp"
 #include "ringfeed/error.hpp"
 
 namespace ringfeed::sources {
@@ -27,14 +28,11 @@ constexpr std::uint64_t max_xz_memory = 256 << 20;
 
 template <auto decompress>
 Written inflate_members(Bytes in, Bytes out) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-      libdeflate_alloc_decompressor(), &libdeflate_free_decompressor);
-  if (!state) throw std::bad_alloc();
   std::size_t total = 0;
   do {
     std::size_t read = 0;
     std::size_t written = 0;
-    if (decompress(state.get(), in.data(), in.size(), out.data() + total, out.size() - total, &read, &written) !=
+    if (decompress(image::inflater(), in.data(), in.size(), out.data() + total, out.size() - total, &read, &written) !=
         LIBDEFLATE_SUCCESS) {
       return {};
     }

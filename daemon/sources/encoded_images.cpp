@@ -39,8 +39,7 @@ SharedRaster consult_cache(image::Decoder& decoder, const FileContent& file, cac
     want.keep(Kind::entry_points, key, points->size_in_bytes(), [&] { return points; });
     return nullptr;
   }
-  const auto metadata = decoder.metadata();
-  const auto bytes = image::Raster::size_for(decoder.extent()) + metadata.exif.size() + metadata.xmp.size();
+  const auto bytes = image::Raster::size_for(decoder);
   return std::static_pointer_cast<const image::Raster>(
       want.keep(Kind::pixels, key, bytes, [&] { return std::make_shared<const image::Raster>(decoder); }));
 }
