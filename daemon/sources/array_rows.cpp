@@ -32,7 +32,7 @@ void copy_rows(const Layout& layout, const std::byte* rows, Requests requests, D
 
 bool Array::is_mapped(const Layout& layout) const {
   const bool needs_no_change = layout.dtype != DType::boolean && (size_of(layout.dtype) == 1 || !layout.big_endian);
-  return layout.format == Layout::Format::flat && layout.codecs.empty() && layout.order == c_order && needs_no_change &&
+  return layout.is_plain() && layout.order == c_order && needs_no_change &&
          layout.bytes_in(layout.shape) <= ChunkTable::cached_bytes(pool_, true);
 }
 

@@ -138,7 +138,7 @@ Stored arrange(const Layout& layout, Stored stored, const Coords& needed) {
 Stored read_stored(const Layout& layout, const File& file, std::int64_t number, const Chunk* index) {
   if (index != nullptr) return read_from_shard(layout, file, number, *index);
   if (layout.format == Layout::Format::n5) return read_n5(layout, file);
-  if (layout.format == Layout::Format::flat && layout.codecs.empty())
+  if (layout.is_plain())
     return read_flat(layout, file, box_of(layout, number));
   return read_whole(layout, file);
 }
@@ -188,7 +188,7 @@ void warm_chunk(const Layout& layout, std::int64_t number, const FindIndex& find
     if (index->data.bytes.empty()) return;
     const auto [offset, size] = range_in_shard(layout, number, index->data);
     file->warm(offset, std::min(size, most));
-  } else if (layout.format != Layout::Format::flat || !layout.codecs.empty()) {
+  } else if (!layout.is_plain()) {
     file->warm(0, most);
   } else if (layout.order == c_order) {
     const auto box = box_of(layout, number);

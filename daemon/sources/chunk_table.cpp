@@ -115,7 +115,7 @@ void ChunkTable::load(const std::shared_ptr<Cell>& cell) const {
   try {
     auto chunk = load_chunk(layout, cell->number, [&](std::int64_t index) { return get(index); });
     // A plain file may be written through a memory map, which need not change its times. So each round reads it anew.
-    chunk.stamp.settled &= layout.format != Layout::Format::flat || !layout.codecs.empty();
+    chunk.stamp.settled &= !layout.is_plain();
     cell->chunk = std::make_shared<const Chunk>(std::move(chunk));
   } catch (const DataError& error) {
     cell->failure = error.what();

@@ -64,6 +64,11 @@ FileStamp FileStamp::of(const std::string& path) {
 
 bool FileStamp::vouches_for(const std::string& path) const { return settled && *this == of(path); }
 
+bool FileStamp::matches(FileStamp other) const {
+  other.settled = settled;
+  return *this == other;
+}
+
 File::File(const std::string& path) : File(open_to_read(path)) {}
 
 std::optional<File> File::open_if_present(const std::string& path) {
@@ -116,9 +121,7 @@ void File::warm(std::uint64_t offset, std::uint64_t size) const {
 void File::require_unchanged_since(const FileStamp& earlier) const {
   struct stat status{};
   if (::fstat(fd_, &status) != 0) fail();
-  auto now = stamp_of(status);
-  now.settled = earlier.settled;
-  if (now != earlier) throw DataError("the file changed while it was being read");
+  if (!earlier.matches(stamp_of(status))) throw DataError("the file changed while it was being read");
 }
 
 FileContent::FileContent(const File& file, std::int64_t offset, std::int64_t size)

@@ -16,6 +16,8 @@ struct FileStamp {
 
   /// Whether `path` is certain to be unchanged since this stamp was taken.
   bool vouches_for(const std::string& path) const;
+  /// Whether the two are equal but for being settled.
+  bool matches(FileStamp other) const;
 
   std::uint64_t device = 0;
   std::uint64_t inode = 0;

@@ -50,6 +50,8 @@ struct Layout {
   std::size_t bytes_in(const Coords& extent) const {
     return static_cast<std::size_t>(volume(axes, extent)) * size_of(dtype);
   }
+  /// Whether the elements lie in one file as they are, so that any of them can be read alone.
+  bool is_plain() const { return format == Format::flat && codecs.empty(); }
   /// How many chunks there are along each axis.
   Coords grid() const;
 

@@ -14,10 +14,9 @@ void Limits::check_samples(std::int64_t count) const {
 }
 
 void Limits::check_chunks(const Layout& layout) const {
-  // The chunks of a plain file are ringfeed's own choice.
-  const bool is_plain = layout.format == Layout::Format::flat && layout.codecs.empty();
   const auto bytes = layout.bytes_in(layout.chunk);
-  if (is_plain || bytes <= chunk_bytes) return;
+  // The chunks of a plain file are ringfeed's own choice.
+  if (layout.is_plain() || bytes <= chunk_bytes) return;
   throw DataError(
       fmt::format("a chunk unpacks to {} bytes, and the limit is {}. Use smaller chunks, or raise limits.chunk in the "
                   "daemon's config",

@@ -45,11 +45,8 @@ Mapping::Mapping(const std::string& path) : path_(path) {
 
 Mapping::~Mapping() { ::munmap(bytes_.data(), bytes_.size()); }
 
-bool Mapping::is_current() const {
-  auto now = FileStamp::of(path_);
-  now.settled = stamp_.settled;  // What is written to the file shows through.
-  return now == stamp_;
-}
+// The stamp need not be settled, since what is written to the file shows through.
+bool Mapping::is_current() const { return stamp_.matches(FileStamp::of(path_)); }
 
 bool Mapping::read(const std::function<void(const std::byte*)>& copy) const {
   sigjmp_buf target;
