@@ -48,7 +48,6 @@ struct Dice {
 std::unique_ptr<Order> sequential_order(std::int64_t samples);
 /// The first `draws` of a uniformly random permutation.
 std::unique_ptr<Order> shuffled_order(std::int64_t samples, std::int64_t draws, Dice dice);
-/// The given indices.
 std::unique_ptr<Order> listed_order(std::shared_ptr<const std::vector<std::uint32_t>> indices);
 /// `weights` must outlive the order. Empty weights are uniform.
 std::unique_ptr<Order> weighted_order(const Weighted& sampler, std::span<const double> weights, std::int64_t samples,

@@ -73,7 +73,8 @@ Coords checked_extents(std::string_view what, std::span<const std::int64_t> exte
 /// since they will be used again. Throws DataError or UnsupportedError, without the path.
 Layout read_layout(const std::string& path, std::size_t cached_bytes);
 
-/// The part of `read_layout` for a directory: Zarr or N5.
+// The parts of `read_layout`: for .npy and IDX, and for Zarr and N5.
+Layout read_flat_layout(const std::string& path, std::size_t cached_bytes);
 Layout read_directory_layout(const std::string& path);
 
 }  // namespace ringfeed::sources

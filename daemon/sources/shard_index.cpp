@@ -1,96 +1,27 @@
 #include "sources/shard_index.hpp"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <chrono>
 #include <map>
-#include <optional>
 #include <string_view>
 #include <thread>
 
 #include "ringfeed/error.hpp"
+#include "sources/shard_patterns.hpp"
+#include "sources/whole_number.hpp"
 #include "spec/fingerprint.hpp"
 
 namespace ringfeed::sources {
 namespace {
 
 using namespace std::chrono_literals;
-using Paths = std::vector<std::string>;
-
-constexpr std::size_t max_shards = 1 << 20;
-constexpr auto npos = std::string_view::npos;
-
-std::optional<std::int64_t> whole_number(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, code] = std::from_chars(text.begin(), text.end(), value);
-  return code == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
-std::size_t find_unescaped(std::string_view pattern, char letter, std::size_t from = 0) {
-  for (auto at = from; at < pattern.size(); at += pattern[at] == '\\' ? 2 : 1) {
-    if (pattern[at] == letter) return at;
-  }
-  return npos;
-}
-
-/// What the text between two braces stands for: "08..10" or "train,val".
-Paths choices_of(std::string_view text) {
-  Paths choices;
-  const auto dots = text.find("..");
-  const auto from = text.substr(0, dots);
-  const auto first = whole_number(from);
-  const auto last = dots == npos ? std::nullopt : whole_number(text.substr(dots + 2));
-  if (first && last && *first >= 0 && *first <= *last && *last - *first < std::int64_t{max_shards}) {
-    for (std::int64_t i = 0; i <= *last - *first; ++i) {
-      choices.push_back(fmt::format("{:0{}}", *first + i, from.size()));
-    }
-    return choices;
-  }
-  if (!text.contains(',') || find_unescaped(text, '{') != npos) {
-    throw ArgumentError(
-        fmt::format("Shards: \"{{{}}}\" is neither a rising range of at most {} numbers, such as {{000..012}}, nor a "
-                    "list, such as {{a,b}}. Put a backslash before a brace that is part of a name.",
-                    text, max_shards));
-  }
-  for (std::size_t at = 0; at <= text.size(); at += choices.back().size() + 1) {
-    choices.emplace_back(text.substr(at, text.find(',', at) - at));
-  }
-  return choices;
-}
-
-/// Braces are not left to glob, which would pass over a shard that is missing.
-void expand(const std::string& pattern, Paths& paths) {
-  const auto open = find_unescaped(pattern, '{');
-  if (const auto close = find_unescaped(pattern, '}', open); close != npos) {
-    for (const auto& choice : choices_of(pattern.substr(open + 1, close - open - 1))) {
-      expand(pattern.substr(0, open) + choice + pattern.substr(close + 1), paths);
-    }
-    return;
-  }
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
-  if (::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) != 0) {
-    throw DataError(fmt::format("Shards: no file matches {}.", pattern));
-  }
-  // By bytes, as glob's own order follows the locale.
-  const auto added = paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::sort(added, paths.end());
-  if (paths.size() > max_shards) throw ArgumentError(fmt::format("Shards: the limit is {} files.", max_shards));
-}
-
-Paths expand(const Paths& patterns) {
-  Paths paths;
-  for (const auto& pattern : patterns) expand(pattern, paths);
-  return paths;
-}
 
 /// With a deadline, since a file server's clock may be ahead of this one.
-void let_settle(const Paths& paths) {
+void let_settle(const std::vector<std::string>& paths) {
   const auto deadline = std::chrono::steady_clock::now() + 2200ms;
   for (const auto& path : paths) {
     while (!FileStamp::of(path).settled && std::chrono::steady_clock::now() < deadline) {
@@ -110,7 +41,7 @@ class Grouper {
     const auto dot = name.find('.', base);
     const auto top = name.substr(0, name.find('/'));
     const bool is_metadata = top.size() >= 4 && top.starts_with("__") && top.ends_with("__");
-    if (dot == npos || dot == base || is_metadata) return;
+    if (dot == std::string_view::npos || dot == base || is_metadata) return;
 
     if (name.substr(0, dot) != key_) {
       end_sample();
@@ -174,7 +105,7 @@ Shard read_shard(const std::string& path) try {
 }
 
 bool ShardIndex::is_current() const {
-  return std::ranges::equal(expand(patterns), shards, [](const auto& path, const auto& shard) {
+  return std::ranges::equal(expand_patterns(patterns), shards, [](const auto& path, const auto& shard) {
     return path == shard->path && shard->stamp.vouches_for(path);
   });
 }
@@ -194,7 +125,7 @@ Shard index_shard(const std::string& path) {
 }
 
 ShardIndex index_shards(const std::vector<std::string>& patterns) {
-  const auto paths = expand(patterns);
+  const auto paths = expand_patterns(patterns);
   let_settle(paths);
   ShardIndex index{patterns};
   for (const auto& path : paths) index.shards.push_back(std::make_shared<const Shard>(read_shard(path)));

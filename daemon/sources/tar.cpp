@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <string_view>
 #include <utility>
 
 #include "ringfeed/error.hpp"
+#include "sources/whole_number.hpp"
 
 namespace ringfeed::sources {
 namespace {
@@ -32,9 +32,8 @@ bool is_blank(std::string_view block) { return block.find_first_not_of('\0') == 
 
 /// The number that is all of `digits`, if it is not negative.
 std::optional<std::int64_t> parse(std::string_view digits, int base) {
-  std::int64_t value = 0;
-  const auto [end, code] = std::from_chars(digits.begin(), digits.end(), value, base);
-  return code == std::errc() && end == digits.end() && value >= 0 ? std::optional(value) : std::nullopt;
+  const auto value = whole_number(digits, base);
+  return value >= 0 ? value : std::nullopt;
 }
 
 /// A header's number: octal, or GNU's base 256 for what octal cannot hold.
