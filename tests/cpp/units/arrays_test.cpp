@@ -135,17 +135,5 @@ TEST(Patches, ThreadsShareChunksWhileTheCacheEvictsThemAndEpochsStart) {
   const std::array threads{std::jthread(work, 1), std::jthread(work, 2), std::jthread(work, 3)};
 }
 
-TEST(Cache, TheLeastRecentlyKeptGoFirst) {
-  cache::Cache cache(30);
-  std::map<std::string, std::weak_ptr<const int>> objects;
-  for (const auto* key : {"a", "b", "c", "a", "d"}) {
-    const auto object = std::make_shared<const int>();
-    objects[key] = object;
-    cache.keep(key, object, 10);
-  }
-  for (const auto& [key, object] : objects) EXPECT_EQ(object.expired(), key == "b") << key;
-  EXPECT_EQ(cache.bytes(), 30);
-}
-
 }  // namespace
 }  // namespace ringfeed::test

@@ -1,12 +1,12 @@
 // What the cache keeps and what it gives up, for samples that are nothing but their size.
 
 #include <algorithm>
+#include <map>
 #include <random>
 #include <thread>
 
 #include "../support/checks.hpp"
 #include "cache/interest.hpp"
-#include "plan/scheme.hpp"
 
 namespace ringfeed::test {
 namespace {
@@ -163,6 +163,18 @@ TEST(Cache, AFailedDecodeGivesItsRoomBack) {
   EXPECT_EQ(cache.bytes(), 0);
 }
 
+TEST(Cache, TheLeastRecentlyKeptGoFirst) {
+  cache::Cache cache(30);
+  std::map<std::string, std::weak_ptr<const int>> objects;
+  for (const auto* key : {"a", "b", "c", "a", "d"}) {
+    const auto object = std::make_shared<const int>();
+    objects[key] = object;
+    cache.keep(key, object, 10);
+  }
+  for (const auto& [key, object] : objects) EXPECT_EQ(object.expired(), key == "b") << key;
+  EXPECT_EQ(cache.bytes(), 30);
+}
+
 TEST(Cache, ImagesAndChunksEachGetHalfWhileBothAreInUse) {
   cache::Cache cache(tenth);
   Reader reader(cache, 1);
@@ -190,23 +202,6 @@ TEST(Cache, ThreadsThatShiftWeightsAndVersionsKeepToTheBudget) {
     }
   };
   const std::array threads{std::jthread(work, 1), std::jthread(work, 2), std::jthread(work, 3)};
-}
-
-TEST(Odds, AreEachSamplesChanceOverThatOfUniformSampling) {
-  const auto odds = [](const Sampler& sampler, std::vector<double> weights) {
-    const auto draft = plan::make_scheme(sampler, 4, Indices{0, 1, 1, 1}).draft({}, weights, {});
-    std::vector<float> all;
-    for (const auto index : up_to(4))
-      all.push_back(draft.order->odds ? static_cast<float>(draft.order->odds(index)) : 1);
-    return all;
-  };
-  using Floats = std::vector<float>;
-  EXPECT_EQ(odds(Shuffled(), {}), Floats(4, 1));
-  EXPECT_EQ(odds(Weighted(), {0, 1, 1, 6}), (Floats{0, 0.5, 0.5, 3}));
-  EXPECT_EQ(odds(Weighted{.floor = 0.5}, {0, 1, 1, 6}), (Floats{0.5, 0.75, 0.75, 2}));
-  EXPECT_EQ(odds(Weighted{.num_samples = 2, .replacement = false}, {0, 1, 1, 6}), (Floats{0, 0.5, 0.5, 2}));
-  EXPECT_EQ(odds(Weighted{.replacement = false}, {1, 1, 1, 6}), Floats(4, 1));
-  EXPECT_EQ(odds(Balanced(), {}), (Floats{2, 2.F / 3, 2.F / 3, 2.F / 3}));
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "plan/order.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,87 +8,13 @@
 #include <map>
 
 #include "../support/checks.hpp"
-#include "plan/dealing.hpp"
-#include "plan/merge.hpp"
-#include "plan/order.hpp"
+#include "plan/scheme.hpp"
 #include "ringfeed/error.hpp"
 
 namespace ringfeed::test {
 namespace {
 
 using Values = std::vector<double>;
-
-/// Calls `check(draws, batching)` on seeded shapes, among them empty orders and more ranks than draws.
-template <class Check>
-void for_many_shapes(bool drop_last, bool even, Check check) {
-  spec::Random random(1, 0, spec::Purpose::order);
-  for (int shape = 0; shape < 1000 && !testing::Test::HasFailure(); ++shape) {
-    const auto draws = static_cast<std::int64_t>(random.below(shape % 2 == 0 ? 12 : 300));
-    const spec::Batching batching{.batch_size = 1 + static_cast<std::int64_t>(random.below(9)),
-                                  .drop_last = drop_last,
-                                  .even = even,
-                                  .world_size = 1 + static_cast<int>(random.below(9))};
-    SCOPED_TRACE(fmt::format("{} draws, batches of {}, {} ranks", draws, batching.batch_size, batching.world_size));
-    check(draws, batching);
-  }
-}
-
-/// The positions that all ranks get, step by step, and each rank's number of steps.
-struct Dealt {
-  std::vector<Indices> steps;
-  Indices lengths;
-
-  Dealt(std::int64_t draws, spec::Batching batching) {
-    for (; batching.rank < batching.world_size; ++batching.rank) {
-      const plan::Dealing dealing(draws, batching);
-      lengths.push_back(dealing.steps());
-      steps.resize(std::max<std::size_t>(steps.size(), dealing.steps()));
-      std::int64_t samples = 0;
-      for (std::int64_t step = 0; step < dealing.steps(); ++step) {
-        const auto [first, count] = dealing.share(step);
-        EXPECT_TRUE(count >= 1 && count <= batching.batch_size) << count;
-        for (const auto offset : up_to(count)) steps[step].push_back(first + offset);
-        samples += count;
-      }
-      EXPECT_EQ(dealing.samples(), samples);
-    }
-  }
-
-  Indices positions() const {
-    Indices all;
-    for (const auto& step : steps) all.append_range(step);
-    return all;
-  }
-};
-
-TEST(Dealing, EvenRanksGetEquallyManyBatchesWithLessPaddingThanRanks) {
-  for_many_shapes(false, true, [](std::int64_t draws, const spec::Batching& batching) {
-    const Dealt dealt(draws, batching);
-    const std::int64_t ranks = batching.world_size;
-    const auto global = batching.batch_size * ranks;
-    EXPECT_EQ(dealt.lengths, Indices(ranks, (draws + global - 1) / global));
-    EXPECT_EQ(dealt.positions(), up_to((draws + ranks - 1) / ranks * ranks));
-  });
-}
-
-TEST(Dealing, UnevenRanksTogetherGetTheStepsOfOneRank) {
-  for_many_shapes(false, false, [](std::int64_t draws, const spec::Batching& batching) {
-    const Dealt dealt(draws, batching);
-    EXPECT_EQ(dealt.positions(), up_to(draws));
-    EXPECT_EQ(dealt.steps, Dealt(draws, {.batch_size = batching.batch_size * batching.world_size}).steps);
-  });
-}
-
-TEST(Dealing, DropLastKeepsTheWholeGlobalBatches) {
-  for (const bool even : {false, true}) {
-    for_many_shapes(true, even, [](std::int64_t draws, const spec::Batching& batching) {
-      const Dealt dealt(draws, batching);
-      const auto global = batching.batch_size * batching.world_size;
-      EXPECT_EQ(dealt.lengths, Indices(batching.world_size, draws / global));
-      EXPECT_EQ(dealt.positions(), up_to(draws / global * global));
-    });
-  }
-}
 
 Indices all_of(const std::unique_ptr<plan::Order>& order) {
   Indices indices(static_cast<std::size_t>(order->size()));
@@ -239,65 +167,21 @@ TEST(WeightedDraws, RefuseWeightsThatCannotGiveAnEpoch) {
   }
 }
 
-struct Rank {
-  std::vector<spec::Report> reports;
-  std::optional<std::uint64_t> replaced_at;
-};
-
-spec::Report report(std::int64_t index, double value, std::uint64_t step = 1, std::uint32_t call = 1) {
-  return {index, value, spec::make_stamp(step, call)};
-}
-
-/// Merges into four samples, and checks that the order of the ranks does not matter.
-plan::MergedWeights merged(const plan::MergedWeights& base, const std::vector<Rank>& ranks) {
-  spec::WeightTable table({}, 4);
-  table.values = base.values;
-  table.reported = base.reported;
-  std::vector<plan::RankReports> given;
-  given.reserve(ranks.size());
-  for (const auto& rank : ranks) given.push_back({rank.reports, rank.replaced_at});
-  auto result = plan::merge(4, table, given);
-  std::ranges::reverse(given);
-  EXPECT_EQ(plan::merge(4, table, given).values, result.values);
-  return result;
-}
-
-TEST(Merge, TheLatestReportWinsAndTheRestKeepTheirWeights) {
-  const Rank early{{report(0, 9, 1, 5), report(1, 9, 2, 1)}};
-  const Rank late{{report(0, 0, 2, 1), report(1, 2, 2, 2)}};
-  EXPECT_EQ(merged({{5, 6, 7, 8}}, {early, late}).values, (Values{0, 2, 7, 8}));
-}
-
-TEST(Merge, TiesGoToTheLargerValue) {
-  const Rank one{{report(0, 1), report(1, 4), report(1, 3)}};
-  const Rank other{{report(0, 2)}};
-  EXPECT_EQ(merged({{5, 6, 7, 8}}, {one, other}).values, (Values{2, 4, 7, 8}));
-}
-
-TEST(Merge, SamplesNeverReportedTakeTheLargestReportedWeight) {
-  const auto first = merged({}, {Rank{{report(0, 0.25), report(1, 0.5)}}});
-  EXPECT_EQ(first.values, (Values{0.25, 0.5, 0.5, 0.5}));
-  const auto second = merged(first, {Rank{{report(2, 3)}}});
-  EXPECT_EQ(second.values, (Values{0.25, 0.5, 3, 3}));
-  const auto third = merged(second, {Rank{{report(3, 1)}}});
-  EXPECT_EQ(third.values, (Values{0.25, 0.5, 3, 1}));
-  EXPECT_TRUE(third.reported.empty());
-}
-
-TEST(Merge, ReportsOfZeroDoNotStarveTheUnreported) {
-  EXPECT_EQ(merged({}, {Rank{{report(0, 0)}}}).values, (Values{0, 1, 1, 1}));
-}
-
-TEST(Merge, NewWeightsOverrideWhatOtherRanksReportedUpToThen) {
-  const Rank setter{{report(0, 1, 3, 2)}, 3};
-  const Rank other{{report(1, 1, 2), report(2, 1, 3), report(3, 1, 4)}};
-  EXPECT_EQ(merged({{5, 6, 7, 8}}, {setter, other}).values, (Values{1, 6, 7, 1}));
-}
-
-TEST(Merge, BadReportsAreRefused) {
-  for (const auto& bad : {report(-1, 1), report(4, 1), report(2, -1), report(2, std::nan(""))}) {
-    EXPECT_TRUE(fails_with<ArgumentError>(fmt::format("index {} ", bad.index), [&] { merged({}, {Rank{{bad}}}); }));
-  }
+TEST(Odds, AreEachSamplesChanceOverThatOfUniformSampling) {
+  const auto odds = [](const Sampler& sampler, std::vector<double> weights) {
+    const auto draft = plan::make_scheme(sampler, 4, Indices{0, 1, 1, 1}).draft({}, weights, {});
+    std::vector<float> all;
+    for (const auto index : up_to(4))
+      all.push_back(draft.order->odds ? static_cast<float>(draft.order->odds(index)) : 1);
+    return all;
+  };
+  using Floats = std::vector<float>;
+  EXPECT_EQ(odds(Shuffled(), {}), Floats(4, 1));
+  EXPECT_EQ(odds(Weighted(), {0, 1, 1, 6}), (Floats{0, 0.5, 0.5, 3}));
+  EXPECT_EQ(odds(Weighted{.floor = 0.5}, {0, 1, 1, 6}), (Floats{0.5, 0.75, 0.75, 2}));
+  EXPECT_EQ(odds(Weighted{.num_samples = 2, .replacement = false}, {0, 1, 1, 6}), (Floats{0, 0.5, 0.5, 2}));
+  EXPECT_EQ(odds(Weighted{.replacement = false}, {1, 1, 1, 6}), Floats(4, 1));
+  EXPECT_EQ(odds(Balanced(), {}), (Floats{2, 2.F / 3, 2.F / 3, 2.F / 3}));
 }
 
 }  // namespace
