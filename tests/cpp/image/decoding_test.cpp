@@ -53,22 +53,6 @@ TEST(Decoding, LosslessFormatsGiveBackTheirPixels) {
   for (const std::string& file : {png(picture), webp(picture, true), bmp(picture)}) EXPECT_EQ(load(file), planes);
 }
 
-/// Of 8-bit samples, with one filter for all rows.
-std::string filtered_png(const std::vector<std::uint8_t>& samples, Extent extent, std::uint8_t colour_type,
-                         int filter) {
-  spng_ctx* context = spng_ctx_new(SPNG_CTX_ENCODER);
-  spng_set_option(context, SPNG_ENCODE_TO_BUFFER, 1);
-  spng_set_option(context, SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_NONE << filter);
-  spng_ihdr header{static_cast<std::uint32_t>(extent.width), static_cast<std::uint32_t>(extent.height), 8, colour_type};
-  spng_set_ihdr(context, &header);
-  spng_encode_image(context, samples.data(), samples.size(), SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
-  std::size_t size = 0;
-  int error = 0;
-  void* data = spng_get_png_buffer(context, &size, &error);
-  spng_ctx_free(context);
-  return take(data, size, std::free);
-}
-
 TEST(Decoding, EachPngFilterIsUndoneInEachColourType) {
   spec::Random random = seeded(3);
   Scratch scratch;
@@ -80,7 +64,7 @@ TEST(Decoding, EachPngFilterIsUndoneInEachColourType) {
     std::vector<std::uint8_t> samples(channels * extent.height * extent.width);
     // Few levels make ties for Paeth's predictor.
     for (std::uint8_t& sample : samples) sample = random.below(trial < 100 ? 256 : 5);
-    const std::string file = filtered_png(samples, extent, colour_types[channels - 1], trial % 5);
+    const std::string file = png(samples, extent, colour_types[channels - 1], SPNG_FILTER_CHOICE_NONE << trial % 5);
     const Box box = random_box(extent, random);
     const Pixels pixels = open_png(file)->decode(box, scratch);
     for (int y = 0; y < box.extent.height; ++y) {

@@ -90,18 +90,23 @@ inline std::string jpeg(Picture picture, JpegOptions options = {}) {
   return take(data, size, std::free);
 }
 
-inline std::string png(const Picture& picture) {
+/// Of 8-bit samples. Each row takes one of `filters`.
+inline std::string png(const std::vector<std::uint8_t>& samples, Extent extent, std::uint8_t colour_type, int filters) {
   spng_ctx* context = spng_ctx_new(SPNG_CTX_ENCODER);
   spng_set_option(context, SPNG_ENCODE_TO_BUFFER, 1);
-  spng_ihdr header{static_cast<std::uint32_t>(picture.extent.width), static_cast<std::uint32_t>(picture.extent.height),
-                   8, SPNG_COLOR_TYPE_TRUECOLOR};
+  spng_set_option(context, SPNG_FILTER_CHOICE, filters);
+  spng_ihdr header{static_cast<std::uint32_t>(extent.width), static_cast<std::uint32_t>(extent.height), 8, colour_type};
   spng_set_ihdr(context, &header);
-  spng_encode_image(context, picture.rgb.data(), picture.rgb.size(), SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
+  spng_encode_image(context, samples.data(), samples.size(), SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
   std::size_t size = 0;
   int error = 0;
   void* data = spng_get_png_buffer(context, &size, &error);
   spng_ctx_free(context);
   return take(data, size, std::free);
+}
+
+inline std::string png(const Picture& picture) {
+  return png(picture.rgb, picture.extent, SPNG_COLOR_TYPE_TRUECOLOR, SPNG_FILTER_CHOICE_ALL);
 }
 
 inline std::string webp(const Picture& picture, bool lossless) {

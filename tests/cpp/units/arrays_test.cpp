@@ -67,7 +67,7 @@ std::string read_sample(const sources::Source& source, std::int64_t index) {
   if (source.type_of(index, Collector().random(0), {})[0].bytes() > 1 << 16) return {};
   sources::Claims claims;
   source.claim({&index, 1}, claims);
-  return Collector::read(source, {index}).at(0);
+  return Collector::read(source, index);
 }
 
 /// The first and the last row.
