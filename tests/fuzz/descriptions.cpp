@@ -77,10 +77,7 @@ Seeds transform_lists() {
 
 void read_sampler(std::string_view blob) {
   const auto sampler = spec::deserialize<Sampler>(bytes_of(blob));
-  const auto scheme = plan::make_scheme(sampler, std::ssize(labels), labels);
-  const bool draws_ahead =
-      std::holds_alternative<Balanced>(sampler) || (scheme.weighted && !scheme.weighted->replacement);
-  if (draws_ahead && has_whole_number_above(spec::from_bytes(bytes_of(blob)), most_elements)) return;
+  const auto scheme = plan::make_scheme(sampler, std::ssize(labels), labels, most_elements);
 
   static const std::vector<double> weights{1, 0, 2.5, 1e-300, 1e300, 3, 4};
   for (int bits = 0; bits < 8; ++bits) {
