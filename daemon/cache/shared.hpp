@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -38,8 +39,12 @@ class Shared {
 
   std::shared_ptr<Entry> find(const std::string& key) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(entries_,
-                  [](const auto& item) { return item.second.use_count() == 1 && item.second->object.expired(); });
+    // Not at each call: a dataset may be made of thousands of arrays, and each asks once in every epoch.
+    if (entries_.size() >= 2 * left_by_sweep_) {
+      std::erase_if(entries_,
+                    [](const auto& item) { return item.second.use_count() == 1 && item.second->object.expired(); });
+      left_by_sweep_ = entries_.size();
+    }
     auto& entry = entries_[key];
     if (!entry) entry = std::make_shared<Entry>();
     return entry;
@@ -47,6 +52,7 @@ class Shared {
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
+  std::size_t left_by_sweep_ = 0;
 };
 
 }  // namespace ringfeed::cache

@@ -7,6 +7,7 @@
 
 #include "../support/checks.hpp"
 #include "cache/interest.hpp"
+#include "cache/shared.hpp"
 
 namespace ringfeed::test {
 namespace {
@@ -202,6 +203,17 @@ TEST(Cache, ThreadsThatShiftWeightsAndVersionsKeepToTheBudget) {
     }
   };
   const std::array threads{std::jthread(work, 1), std::jthread(work, 2), std::jthread(work, 3)};
+}
+
+// If each call went through all keys, this would run into the time limit.
+TEST(Shared, ManyObjectsAreEachMadeOnceWhileTheyAreHeld) {
+  cache::Shared<std::int64_t> shared;
+  const auto get = [&](std::int64_t key) {
+    return shared.get(std::to_string(key), [&] { return std::make_shared<const std::int64_t>(key); });
+  };
+  std::vector<std::shared_ptr<const std::int64_t>> held;
+  for (const auto key : up_to(200'000)) held.push_back(get(key));
+  for (const auto key : up_to(200'000)) ASSERT_EQ(get(key), held[key]);
 }
 
 }  // namespace
