@@ -14,6 +14,7 @@
 namespace ringfeed::sources {
 namespace {
 
+std::atomic<int> mappings_alive = 0;
 thread_local std::atomic<sigjmp_buf*> way_out = nullptr;
 
 /// Touching a mapped page that the file no longer has raises SIGBUS, which would end every job on the node.
@@ -36,14 +37,19 @@ Mapping::Mapping(const std::string& path) : path_(path) {
     action.sa_handler = on_bus_error;
     return ::sigaction(SIGBUS, &action, nullptr);
   }();
+  if (mappings_alive >= max_alive) throw DataError("too many files are mapped");
   const File file(path);
   auto* memory = ::mmap(nullptr, file.size(), PROT_READ, MAP_SHARED, file.descriptor(), 0);
   if (memory == MAP_FAILED) throw DataError(std::generic_category().message(errno));
   stamp_ = file.stamp();
   bytes_ = {static_cast<std::byte*>(memory), file.size()};
+  ++mappings_alive;
 }
 
-Mapping::~Mapping() { ::munmap(bytes_.data(), bytes_.size()); }
+Mapping::~Mapping() {
+  ::munmap(bytes_.data(), bytes_.size());
+  --mappings_alive;
+}
 
 // The stamp need not be settled, since what is written to the file shows through.
 bool Mapping::is_current() const { return stamp_.matches(FileStamp::of(path_)); }

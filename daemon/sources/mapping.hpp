@@ -12,6 +12,9 @@ namespace ringfeed::sources {
 /// A whole file, mapped, for rows that are too small to be worth a system call each. Safe on any thread.
 class Mapping {
  public:
+  /// Linux allows a process 65,530 mappings by default, and malloc, threads and rings need theirs.
+  static constexpr int max_alive = 16384;
+
   /// Throws a DataError that gives the cause, without the path.
   explicit Mapping(const std::string& path);
   Mapping(const Mapping&) = delete;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <deque>
 #include <functional>
 #include <future>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "../support/scratch.hpp"
 #include "engine/feed.hpp"
 #include "plan/scheme.hpp"
+#include "ringfeed/error.hpp"
 #include "sources/mapping.hpp"
 #include "sources/stalls.hpp"
 
@@ -151,6 +153,16 @@ TEST(Mapping, AFileThatIsCutShortFailsTheReadAndNotTheProcess) {
   EXPECT_FALSE(mapping.read(copy));
   EXPECT_FALSE(mapping.read(copy));
   EXPECT_FALSE(mapping.is_current());
+}
+
+TEST(Mapping, ManyFilesLeaveMappingsForTheRestOfTheProcess) {
+  const Scratch scratch;
+  const auto path = scratch.write("rows", "x");
+  std::deque<sources::Mapping> mappings;
+  while (mappings.size() < sources::Mapping::max_alive) mappings.emplace_back(path);
+  EXPECT_THROW(mappings.emplace_back(path), DataError);
+  mappings.pop_front();
+  EXPECT_NO_THROW(mappings.emplace_back(path));
 }
 
 }  // namespace
