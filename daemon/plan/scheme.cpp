@@ -1,6 +1,6 @@
 #include "plan/scheme.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "plan/dealing.hpp"
 #include "ringfeed/error.hpp"

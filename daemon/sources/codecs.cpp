@@ -2,7 +2,7 @@
 
 #include <blosc.h>
 #include <bzlib.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zlib.h>

@@ -1,6 +1,6 @@
 // The JSON metadata of Zarr v2, Zarr v3 and N5. No tree is copied or printed: both recurse as deep as a file nests.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

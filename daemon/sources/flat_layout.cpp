@@ -1,6 +1,6 @@
 // The headers of .npy and IDX files.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

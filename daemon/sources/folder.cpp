@@ -1,6 +1,6 @@
 #include "sources/folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

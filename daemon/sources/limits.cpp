@@ -1,6 +1,6 @@
 #include "sources/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ringfeed/error.hpp"
 

@@ -1,6 +1,6 @@
 #include "sources/raw_images.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sources/image_source.hpp"
 #include "spec/fingerprint.hpp"

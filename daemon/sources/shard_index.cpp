@@ -1,6 +1,6 @@
 #include "sources/shard_index.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

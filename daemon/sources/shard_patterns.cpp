@@ -1,6 +1,6 @@
 #include "sources/shard_patterns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>

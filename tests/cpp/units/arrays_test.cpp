@@ -1,6 +1,6 @@
 // Array files, whole and damaged. Under the sanitizers this also shows that no damage leads a parser astray.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <map>

@@ -1,6 +1,6 @@
 #include "server/config.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <map>

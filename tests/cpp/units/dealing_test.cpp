@@ -1,6 +1,6 @@
 #include "plan/dealing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

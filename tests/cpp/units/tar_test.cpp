@@ -1,6 +1,6 @@
 #include "sources/tar.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "../support/checks.hpp"
 #include "../support/scratch.hpp"
