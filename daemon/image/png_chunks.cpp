@@ -22,8 +22,7 @@ Bytes after(Bytes text, char separator, int count = 1) {
 std::string inflate(Bytes data) {
   std::string text(std::size_t{1} << 20, '\0');
   std::size_t size = 0;
-  const auto result =
-      libdeflate_zlib_decompress(inflater(), data.data(), data.size(), text.data(), text.size(), &size);
+  const auto result = libdeflate_zlib_decompress(inflater(), data.data(), data.size(), text.data(), text.size(), &size);
   text.resize(result == LIBDEFLATE_SUCCESS ? size : 0);
   return text;
 }

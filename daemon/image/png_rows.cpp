@@ -52,8 +52,8 @@ std::optional<Pixels> decode_png_rows(Bytes stream, Extent extent, std::size_t c
   const Pixels pixels{scratch.array<std::uint8_t>(size + sizeof(PixelBytes)), extent.width * pixel_bytes, extent};
   std::uint8_t* const rows = pixels.data + size - extent.height * row_bytes;
   std::memset(pixels.data + size, 0, sizeof(PixelBytes));
-  if (libdeflate_zlib_decompress(inflater(), stream.data(), stream.size(), rows, extent.height * row_bytes,
-                                 nullptr) != LIBDEFLATE_SUCCESS) {
+  if (libdeflate_zlib_decompress(inflater(), stream.data(), stream.size(), rows, extent.height * row_bytes, nullptr) !=
+      LIBDEFLATE_SUCCESS) {
     return std::nullopt;
   }
 

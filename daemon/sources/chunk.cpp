@@ -138,8 +138,7 @@ Stored arrange(const Layout& layout, Stored stored, const Coords& needed) {
 Stored read_stored(const Layout& layout, const File& file, std::int64_t number, const Chunk* index) {
   if (index != nullptr) return read_from_shard(layout, file, number, *index);
   if (layout.format == Layout::Format::n5) return read_n5(layout, file);
-  if (layout.is_plain())
-    return read_flat(layout, file, box_of(layout, number));
+  if (layout.is_plain()) return read_flat(layout, file, box_of(layout, number));
   return read_whole(layout, file);
 }
 
