@@ -23,8 +23,8 @@ void check_state_version(const Json& tree) {
   }
 }
 
-// The MessagePack reader takes a run of bytes one by one, which is slow for the pixels or paths of a whole dataset.
-// So a dataset travels as parts, each behind its 64-bit size: first the tree with its runs emptied, then the runs.
+// The MessagePack reader takes a run of bytes one by one, which is slow for a whole dataset's paths or weights.
+// So a value is written as parts, each behind its 64-bit size: first the tree with its runs emptied, then the runs.
 
 using Run = std::vector<std::uint8_t>;
 
@@ -87,7 +87,7 @@ Json to_tree(const T& value) {
 
 template <class T>
 std::string serialize(const T& value) {
-  return std::same_as<T, Dataset> ? to_parts(to_tree(value)) : to_bytes(to_tree(value));
+  return to_parts(to_tree(value));
 }
 
 template <class T>
@@ -105,7 +105,7 @@ T from_tree(const Json& tree) {
 
 template <class T>
 T deserialize(std::span<const std::byte> bytes) {
-  return from_tree<T>(std::same_as<T, Dataset> ? from_parts(bytes) : from_bytes(bytes));
+  return from_tree<T>(from_parts(bytes));
 }
 
 template std::string serialize(const Dataset&);

@@ -51,14 +51,16 @@ bool Array::read_rows(Requests requests, DType dtype, std::byte* out) const try 
   const auto& chunks = table();
   const auto& layout = chunks.layout;
   if (is_mapped(layout)) {
+    bool same_header = false;
     const auto copy = [&](const std::byte* file) {
-      copy_rows(layout, file + layout.header_bytes, requests, dtype, out);
+      copy_rows(layout, file + layout.header.size(), requests, dtype, out);
+      same_header = std::ranges::equal(std::span(file, layout.header.size()), layout.header);
     };
     return std::ranges::any_of(std::array{false, true}, [&](bool anew) {
       const auto file = mapping(anew);
       // The check comes last, since a file that is cut within a page reads as zeros there.
-      return file->size() >= layout.header_bytes + layout.bytes_in(layout.shape) && file->read(std::cref(copy)) &&
-             file->is_current();
+      return file->size() >= layout.header.size() + layout.bytes_in(layout.shape) && file->read(std::cref(copy)) &&
+             same_header && file->is_current();
     });
   }
   if (volume(layout.axes, layout.grid()) != 1) return false;

@@ -49,10 +49,16 @@ Buffer read_range(const File& file, std::uint64_t offset, std::uint64_t size, st
   return buffer;
 }
 
+/// Under another header, a file's bytes would be taken for other numbers.
+void check_header(const Layout& layout, std::span<const std::byte> found) {
+  if (!std::ranges::equal(found, layout.header)) throw DataError("its header has changed during the epoch");
+}
+
 Stored read_whole(const Layout& layout, const File& file) {
-  const auto size = layout.header_bytes + layout.bytes_in(layout.chunk);
+  const auto size = layout.header.size() + layout.bytes_in(layout.chunk);
   auto data = decode(layout.codecs, read_range(file, 0, file.size(), size), size);
-  data.bytes = data.bytes.subspan(layout.header_bytes);
+  check_header(layout, data.bytes.first(layout.header.size()));
+  data.bytes = data.bytes.subspan(layout.header.size());
   return {std::move(data), layout.chunk};
 }
 
@@ -69,8 +75,11 @@ Stored read_flat(const Layout& layout, const File& file, const Box& box) {
   Buffer data(layout.bytes_in(extent));
   for_each_run(layout.axes, extent, strides, strides_of(layout.axes, extent),
                [&](std::int64_t from, std::int64_t to, std::int64_t count) {
-                 file.read(layout.header_bytes + bytes(first + from), data.bytes.subspan(bytes(to), bytes(count)));
+                 file.read(layout.header.size() + bytes(first + from), data.bytes.subspan(bytes(to), bytes(count)));
                });
+  const Buffer header(layout.header.size());
+  file.read(0, header.bytes);
+  check_header(layout, header.bytes);
   return {std::move(data), box.extent};
 }
 
@@ -192,7 +201,7 @@ void warm_chunk(const Layout& layout, std::int64_t number, const FindIndex& find
   } else if (layout.order == c_order) {
     const auto box = box_of(layout, number);
     const auto first = dot(layout.axes, box.origin, strides_of(layout.axes, layout.shape));
-    file->warm(layout.header_bytes + static_cast<std::size_t>(first) * size_of(layout.dtype),
+    file->warm(layout.header.size() + static_cast<std::size_t>(first) * size_of(layout.dtype),
                layout.bytes_in(box.extent));
   }
 }

@@ -104,10 +104,10 @@ Layout read_flat_layout(const std::string& path, std::size_t cached_bytes) {
     layout.codecs = {Codec::gzip};
   }
   const auto data = as_text(bytes).starts_with("\x93NUMPY") ? parse_npy(bytes, layout) : parse_idx(bytes, layout);
-  layout.header_bytes = bytes.size() - data.size();
-  layout.metadata = fmt::format("{} {}", layout.codecs.size(), as_text(bytes.first(layout.header_bytes)));
+  layout.header.assign_range(bytes.first(bytes.size() - data.size()));
+  layout.metadata = fmt::format("{} {}", layout.codecs.size(), as_text(layout.header));
 
-  const auto size = layout.header_bytes + layout.bytes_in(layout.shape);
+  const auto size = layout.header.size() + layout.bytes_in(layout.shape);
   if (layout.codecs.empty() && file.size() < size) {
     throw DataError(fmt::format("it is cut short: it has {} bytes, and its header promises {}", file.size(), size));
   }

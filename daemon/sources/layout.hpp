@@ -42,8 +42,8 @@ struct Layout {
   std::array<std::byte, 16> fill{};  ///< The element that missing chunks are full of.
   std::vector<Codec> codecs;         ///< In the order of encoding.
 
-  std::size_t header_bytes = 0;  ///< Of a flat file.
-  std::string key_prefix;        ///< A chunk's file name is this, then its coordinates.
+  std::vector<std::byte> header;  ///< Of a flat file.
+  std::string key_prefix;         ///< A chunk's file name is this, then its coordinates.
   char separator = '/';
   std::optional<Sharding> sharding;
 

@@ -22,22 +22,29 @@ def _vector(what: str, values: object, kinds: str, expected: str) -> NDArray[Any
         raise ArgumentError(f"{what} must be a tensor, array or list of {expected}: {error}") from error
     if array.size and array.dtype.kind not in kinds:
         raise ArgumentError(f"{what} must be {expected}, not {array.dtype}.")
+    if array.ndim == 1:
+        return array
     if any(extent != 1 for extent in array.shape[1:]):
         raise ArgumentError(f"{what} must be one number per sample, but have the shape {array.shape}.")
     return array.reshape(-1)
 
 
+def _plain(array: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.aligned else array.copy()
+
+
 def reals(what: str, values: object) -> NDArray[np.floating[Any]]:
     """A contiguous float32 or float64 vector, which may share the memory of `values`."""
     array = _vector(what, values, "biuf", "real numbers")
-    return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, ("C", "A"))
+    return _plain(array, np.float32 if array.dtype == np.float32 else np.float64)
 
 
 def integers(what: str, values: object) -> NDArray[np.int64]:
     """A contiguous vector, which may share the memory of `values`."""
     if isinstance(values, range):
         return np.arange(values.start, values.stop, values.step, dtype=np.int64)
-    return np.require(_vector(what, values, "iu", "whole numbers"), np.int64, ("C", "A"))
+    return _plain(_vector(what, values, "iu", "whole numbers"), np.int64)
 
 
 def from_the_end(indices: NDArray[np.int64], samples: int) -> NDArray[np.int64]:

@@ -40,7 +40,7 @@ class Settings:
 
 
 def _is_on_device(values: object) -> bool:
-    return isinstance(values, torch.Tensor) and values.device.type != "cpu"
+    return isinstance(values, torch.Tensor) and not values.is_cpu
 
 
 def _snapshot(values: Numbers) -> Numbers:

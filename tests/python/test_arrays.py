@@ -234,3 +234,14 @@ def test_uncached_patches_get_a_deeper_ring_to_share_chunks_in(own_daemon, tmp_p
     with ringfeed.DataLoader(data, 8, cache=False) as loader:
         loader.peek()
         assert [one["ring_slots"] for one in daemon.status()["loaders"] if one["ring_id"]] == [16]
+
+
+@pytest.mark.parametrize("order", ["<", ">"], ids=["mapped", "in chunks"])
+def test_a_file_that_gets_another_header_within_an_epoch_is_an_error(order, tmp_path):
+    numbers = np.arange(400 * 1024).reshape(400, 1024)
+    path = write_npy(tmp_path / "x", numbers.astype(f"{order}i4"))
+    batches = iter(ringfeed.DataLoader(Arrays(path), cache=False))
+    next(batches)
+    write_npy(tmp_path / "new", numbers.astype(f"{order}f4")).replace(path)
+    with pytest.raises(ringfeed.DataError, match="its header has changed during the epoch"):
+        list(batches)
