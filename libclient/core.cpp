@@ -4,20 +4,15 @@
 
 #include <fmt/core.h>
 
-#include <random>
 #include <utility>
 
 #include "client/cuda.hpp"
+#include "client/entropy.hpp"
 #include "spec/encoding.hpp"
 #include "spec/rules.hpp"
 
 namespace ringfeed::client {
 namespace {
-
-std::uint64_t random_seed() {
-  std::random_device device;
-  return std::uint64_t{device()} << 32 | device();
-}
 
 bool is_dealt_by_default(const Sampler& sampler) {
   return std::holds_alternative<Weighted>(sampler) || std::holds_alternative<Balanced>(sampler) ||
@@ -29,7 +24,7 @@ bool is_dealt_by_default(const Sampler& sampler) {
 Core::Core(Options options)
     : options_(std::move(options)),
       distributed_(options_.distributed.value_or(is_dealt_by_default(options_.sampler))),
-      seed_(options_.seed ? *options_.seed : options_.default_seed.value_or(random_seed())) {
+      seed_(options_.seed ? *options_.seed : options_.default_seed.value_or(random_bits())) {
   spec::validate(spec::Batching{.batch_size = options_.batch_size});
   if (options_.rank && options_.world_size) find_placement(options_);
   if (options_.timeout && !(options_.timeout->count() > 0)) throw ArgumentError("timeout must be above zero.");

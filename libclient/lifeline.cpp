@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <csignal>
-#include <random>
 #include <tuple>
 #include <utility>
+
+#include "client/entropy.hpp"
 
 namespace ringfeed::client {
 namespace {
@@ -101,7 +102,7 @@ void Lifeline::recover(const Lost& loss, int deaths) {
         loss.what(), max_deaths - 1));
   }
   // Loaders that a crash loop merely catches sit some of it out, and so do not give up together with its cause.
-  for (auto slices = deaths > 2 ? std::random_device()() % deaths : 0; slices > 0; --slices) {
+  for (auto slices = deaths > 2 ? random_bits() % deaths : 0; slices > 0; --slices) {
     std::this_thread::sleep_for(wait_slice);
     if (options_.on_wait) options_.on_wait();
   }

@@ -7,12 +7,12 @@
 #include <chrono>
 #include <map>
 #include <mutex>
-#include <random>
 #include <span>
 #include <thread>
 #include <tuple>
 #include <utility>
 
+#include "client/entropy.hpp"
 #include "spec/finally.hpp"
 
 namespace ringfeed::client {
@@ -81,9 +81,8 @@ wire::Met Membership::meet(Lifeline& line, const std::function<void(Link&)>& pre
 }
 
 void Membership::introduce(Lifeline& line, const Options& options, Placement placement) {
-  std::random_device device;
   wire::Join self{identify_job(options), options.name, placement.rank, placement.world_size};
-  self.group = std::uniform_int_distribution<std::uint64_t>(1)(device);
+  self.group = random_bits();
   self.after = latest_group(self);
   if (options.store) courier_.emplace(options.store, self, line.persist([](Link& link) { return link.daemon(); }));
   self_ = std::move(self);

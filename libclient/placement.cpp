@@ -4,8 +4,8 @@
 
 #include <charconv>
 #include <optional>
-#include <random>
 
+#include "client/entropy.hpp"
 #include "client/locate.hpp"
 #include "ringfeed/error.hpp"
 #include "spec/rules.hpp"
@@ -48,9 +48,7 @@ Placement find_placement(const Options& options) {
 
 std::string identify_job(const Options& options) {
   if (!options.store) return label_job(options);
-  std::random_device device;
-  const auto nonce =
-      options.store->set_once("ringfeed/job/" + attempt(), fmt::format("{:08x}{:08x}", device(), device()));
+  const auto nonce = options.store->set_once("ringfeed/job/" + attempt(), fmt::format("{:016x}", random_bits()));
   return options.job.empty() ? nonce : fmt::format("{}-{}", options.job, nonce);
 }
 

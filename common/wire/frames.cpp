@@ -32,11 +32,6 @@ void check_socket_error(std::string_view action) {
 
 }  // namespace
 
-VersionMismatch::VersionMismatch(std::uint16_t theirs)
-    : DaemonError(fmt::format("this ringfeed speaks protocol {} and the other end speaks protocol {}. "
-                              "Use the same release for the client and the daemon.",
-                              protocol_version, theirs)) {}
-
 FrameWriter::FrameWriter(Frame frame) : fds_(std::move(frame.packet.fds)) {
   if (frame.packet.body.size() > max_body_bytes || fds_.size() > max_descriptors) {
     throw ArgumentError(fmt::format("a message is above the limit of {} bytes", max_body_bytes));
@@ -97,7 +92,12 @@ bool FrameReader::fill(int socket, void* buffer, std::size_t size, std::size_t& 
 std::optional<Frame> FrameReader::read_some(int socket) {
   if (!fill(socket, &header_, sizeof header_, header_filled_)) return {};
   if (header_.magic != FrameHeader().magic) throw DaemonError("the other end of the socket is not ringfeed");
-  if (header_.version != protocol_version) throw VersionMismatch(header_.version);
+  if (header_.version != protocol_version) {
+    throw DaemonError(
+        fmt::format("this ringfeed speaks protocol {} and the other end speaks protocol {}. "
+                    "Use the same release for the client and the daemon.",
+                    protocol_version, header_.version));
+  }
   if (header_.body_bytes > limit_) {
     throw DaemonError(fmt::format("a message of {} bytes is too large: the limit is {}", header_.body_bytes, limit_));
   }

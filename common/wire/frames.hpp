@@ -34,12 +34,6 @@ class Hangup : public DaemonError {
   Hangup() : DaemonError("the connection was closed") {}
 };
 
-/// The peer speaks another version of the protocol.
-class VersionMismatch : public DaemonError {
- public:
-  explicit VersionMismatch(std::uint16_t theirs);
-};
-
 struct Frame {
   std::uint32_t request = 0;
   Packet packet;

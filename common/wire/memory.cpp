@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <boost/interprocess/mapped_region.hpp>
+#include <cerrno>
 
 #include "ringfeed/error.hpp"
 
@@ -30,6 +31,15 @@ Fd create_memory(const char* label) {
 
 void seal(const Fd& memory, bool writable) {
   if (::fcntl(memory.get(), F_ADD_SEALS, seals(writable)) != 0) fail("seal shared memory");
+}
+
+Fd allocate_memory(const char* label, std::size_t bytes) {
+  auto memory = create_memory(label);
+  while (::fallocate(memory.get(), 0, 0, static_cast<off_t>(bytes)) != 0) {
+    if (errno != EINTR) fail(fmt::format("allocate {} bytes of shared memory", bytes));
+  }
+  seal(memory, true);
+  return memory;
 }
 
 std::size_t sealed_size(const Fd& memory, bool writable) {

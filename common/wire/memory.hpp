@@ -13,6 +13,9 @@ Fd create_memory(const char* label);
 /// Forbids resizing for good, so that no mapping of it can raise SIGBUS. Unless `writable`, forbids writing too.
 void seal(const Fd& memory, bool writable);
 
+/// A sealed, writable memfd with all its pages allocated, since one that could not be had later would be a SIGBUS.
+Fd allocate_memory(const char* label, std::size_t bytes);
+
 /// The size of a memfd from a peer. Throws unless it is sealed as `seal` would.
 std::size_t sealed_size(const Fd& memory, bool writable);
 

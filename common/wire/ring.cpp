@@ -1,10 +1,6 @@
 #include "wire/ring.hpp"
 
-#include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
-
-#include <cerrno>
 
 #include "ringfeed/error.hpp"
 #include "wire/memory.hpp"
@@ -21,14 +17,7 @@ std::size_t Ring::bytes_for(std::uint32_t slots, std::size_t slot_bytes) {
 }
 
 Fd Ring::allocate(std::uint32_t slots, std::size_t slot_bytes) {
-  auto memory = create_memory("ringfeed-ring");
-  const auto bytes = bytes_for(slots, slot_bytes);
-  // Now, as an error: a page that could not be had later would be a SIGBUS.
-  while (::fallocate(memory.get(), 0, 0, static_cast<off_t>(bytes)) != 0) {
-    if (errno != EINTR) fail(fmt::format("allocate a ring of {} bytes", bytes));
-  }
-  seal(memory, true);
-  return memory;
+  return allocate_memory("ringfeed-ring", bytes_for(slots, slot_bytes));
 }
 
 Ring::Ring(const Fd& memory, std::uint32_t slots, std::size_t slot_bytes) : slots_(slots), slot_bytes_(slot_bytes) {
@@ -44,6 +33,12 @@ SlotHeader& Ring::slot(std::uint32_t slot) const {
 
 std::span<std::byte> Ring::data(std::uint32_t slot) const {
   return {mapping_.get() + bytes_for(slots_, 0) + slot * whole_pages(slot_bytes_), slot_bytes_};
+}
+
+std::uint32_t Ring::filled_slots() const {
+  std::uint32_t count = 0;
+  for (std::uint32_t number = 0; number < slots_; ++number) count += slot(number).state == SlotState::filled ? 1 : 0;
+  return count;
 }
 
 void Ring::close() const {

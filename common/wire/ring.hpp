@@ -91,6 +91,7 @@ class Ring {
   RingHeader& header() const;
   SlotHeader& slot(std::uint32_t slot) const;
   std::span<std::byte> data(std::uint32_t slot) const;
+  std::uint32_t filled_slots() const;
 
   /// Tells the client that no more batches will come, and wakes it.
   void close() const;

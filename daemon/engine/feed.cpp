@@ -89,9 +89,7 @@ void Feed::dispatch(const std::stop_token& stop) {
 }
 
 void Feed::rest(bool worked) {
-  std::uint32_t ready = 0;
-  for (std::uint32_t slot = 0; worked && slot < ring_.slots(); ++slot)
-    ready += ring_.slot(slot).state == wire::SlotState::filled ? 1 : 0;
+  const auto ready = worked ? ring_.filled_slots() : 0;
   // Waking this thread for each slot would cost a fast client more than the batch does. One that is slow, or keeps its
   // batches, is served after a millisecond. Both waits have a limit, since the client can overwrite the semaphore.
   ready >= 8 ? ring_.header().freed.wait(1ms, ready / 2) : ring_.header().freed.wait(500ms);

@@ -235,8 +235,7 @@ std::optional<wire::LoaderStatus> Tenant::status() const {
     add_tally(grant.ring.header().tally, status);
     status.ring_id = grant.id;
     status.ring_slots = grant.ring.slots();
-    for (std::uint32_t slot = 0; slot < grant.ring.slots(); ++slot)
-      status.ring_filled += grant.ring.slot(slot).state == wire::SlotState::filled ? 1 : 0;
+    status.ring_filled = grant.ring.filled_slots();
     status.ring_bytes = static_cast<std::int64_t>(grant.ring.bytes());
     status.ring_locked = grant.locked;
   }
