@@ -11,6 +11,7 @@
 
 #include "ringfeed/error.hpp"
 #include "spec/encoding.hpp"
+#include "spec/paths.hpp"
 #include "spec/rules.hpp"
 #include "wire/crash_log.hpp"
 

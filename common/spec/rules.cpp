@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstdlib>
 
 #include "ringfeed/error.hpp"
-#include "spec/overloaded.hpp"
 #include "spec/transform_rules.hpp"
 #include "spec/weights.hpp"
 
@@ -18,9 +16,6 @@ template <class... Args>
 void require(bool holds, fmt::format_string<Args...> otherwise, Args&&... args) {
   if (!holds) throw ArgumentError(fmt::format(otherwise, std::forward<Args>(args)...));
 }
-
-template <class T>
-concept HasPaths = requires(T dataset) { dataset.paths; };
 
 bool is_path(const std::string& text) { return !text.empty() && !text.contains('\0'); }
 
@@ -185,36 +180,6 @@ bool any_part(const Dataset& dataset, const std::function<bool(const Dataset&)>&
         }
       },
       dataset);
-}
-
-std::string literal_pattern(const std::string& path) {
-  std::string pattern;
-  for (const char letter : path) {
-    if (std::string_view("\\*?[]{}").contains(letter)) pattern += '\\';
-    pattern += letter;
-  }
-  return pattern;
-}
-
-void anchor(std::string& path, const std::filesystem::path& base) {
-  if (path.starts_with('/')) return;
-  const char* home = path == "~" || path.starts_with("~/") ? std::getenv("HOME") : nullptr;
-  path = home != nullptr ? home + path.substr(1) : base.native() + '/' + path;
-}
-
-void anchor(Dataset& dataset, const std::filesystem::path& base) {
-  std::visit(Overloaded{[&](ImageFolder& folder) { anchor(folder.root, base); },
-                        [&](HasPaths auto& files) {
-                          for (auto& path : files.paths) anchor(path, base);
-                        },
-                        [&](Shards& shards) {
-                          for (auto& pattern : shards.pattern) anchor(pattern, literal_pattern(base));
-                        },
-                        [](RawImages&) {}, [](Named&) {}, [](Indices&) {},
-                        [&](auto& parts) {
-                          for (auto& part : parts.datasets) anchor(part, base);
-                        }},
-             dataset);
 }
 
 }  // namespace ringfeed::spec

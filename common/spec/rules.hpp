@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
@@ -36,12 +35,5 @@ bool makes_batches(const Sampler& sampler);
 
 /// Whether `holds` is true of a dataset that this one takes its samples from, or else of this one.
 bool any_part(const Dataset& dataset, const std::function<bool(const Dataset&)>& holds);
-
-/// A pattern for Shards that matches `path` alone.
-std::string literal_pattern(const std::string& path);
-
-/// Makes paths absolute: "~/" is the home directory, and other relative paths start at `base`.
-void anchor(std::string& path, const std::filesystem::path& base);
-void anchor(Dataset& dataset, const std::filesystem::path& base);
 
 }  // namespace ringfeed::spec

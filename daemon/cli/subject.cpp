@@ -11,7 +11,7 @@
 #include "client/setup.hpp"
 #include "server/config.hpp"
 #include "spec/encoding.hpp"
-#include "spec/rules.hpp"
+#include "spec/paths.hpp"
 
 namespace ringfeed::cli {
 namespace {

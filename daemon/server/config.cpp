@@ -13,6 +13,7 @@
 
 #include "server/yaml_tree.hpp"
 #include "spec/codec.hpp"
+#include "spec/paths.hpp"
 #include "spec/rules.hpp"
 #include "spec/schema.hpp"
 #include "spec/transform_rules.hpp"

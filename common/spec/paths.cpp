@@ -1,0 +1,46 @@
+#include "spec/paths.hpp"
+
+#include <cstdlib>
+#include <string_view>
+
+#include "spec/overloaded.hpp"
+
+namespace ringfeed::spec {
+namespace {
+
+template <class T>
+concept HasPaths = requires(T dataset) { dataset.paths; };
+
+}  // namespace
+
+std::string literal_pattern(const std::string& path) {
+  std::string pattern;
+  for (const char letter : path) {
+    if (std::string_view("\\*?[]{}").contains(letter)) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
+void anchor(std::string& path, const std::filesystem::path& base) {
+  if (path.starts_with('/')) return;
+  const char* home = path == "~" || path.starts_with("~/") ? std::getenv("HOME") : nullptr;
+  path = home != nullptr ? home + path.substr(1) : base.native() + '/' + path;
+}
+
+void anchor(Dataset& dataset, const std::filesystem::path& base) {
+  std::visit(Overloaded{[&](ImageFolder& folder) { anchor(folder.root, base); },
+                        [&](HasPaths auto& files) {
+                          for (auto& path : files.paths) anchor(path, base);
+                        },
+                        [&](Shards& shards) {
+                          for (auto& pattern : shards.pattern) anchor(pattern, literal_pattern(base));
+                        },
+                        [](RawImages&) {}, [](Named&) {}, [](Indices&) {},
+                        [&](auto& parts) {
+                          for (auto& part : parts.datasets) anchor(part, base);
+                        }},
+             dataset);
+}
+
+}  // namespace ringfeed::spec
