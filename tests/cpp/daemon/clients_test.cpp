@@ -1,12 +1,11 @@
 // No client, however it behaves, disturbs the others.
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/socket.h>
 
 #include <atomic>
 #include <future>
 
+#include "../support/raw_frames.hpp"
 #include "served.hpp"
 #include "spec/encoding.hpp"
 
@@ -30,15 +29,6 @@ class Clients : public Served {
     running_.get();
   }
 
-  wire::Fd connect_and_send(const std::string& bytes) const {
-    auto socket = wire::open_socket();
-    EXPECT_EQ(wire::connect_socket(socket, daemon_.socket()), 0);
-    EXPECT_EQ(::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), std::ssize(bytes));
-    return socket;
-  }
-
-  std::shared_ptr<client::Link> link() const { return client::Link::open(options().client, client::IfNone::fail); }
-
   wire::Prepare description() const {
     return {.dataset = wire::Blob::copy_of(spec::serialize(options().dataset)),
             .sampler = wire::Blob::copy_of(spec::serialize(Sampler(Weighted())))};
@@ -50,28 +40,18 @@ class Clients : public Served {
   std::future<void> running_;
 };
 
-std::string bytes_of(const wire::FrameHeader& header) {
-  return {reinterpret_cast<const char*>(&header), sizeof header};
-}
-
-std::string framed(const std::string& body) {
-  return bytes_of({.body_bytes = static_cast<std::uint32_t>(body.size())}) + body;
-}
-
 TEST_F(Clients, GarbageEndsOnlyItsOwnConnection) {
-  const auto stalled = connect_and_send(bytes_of({.body_bytes = 100}));
+  const auto stalled = connect_and_send(daemon_.socket(), bytes_of({.body_bytes = 100}));
   for (const auto& garbage :
        {std::string("GET / HTTP/1.1\r\nHost: a\r\n\r\n"), bytes_of({.version = 0}), bytes_of({.descriptors = 1}),
         bytes_of({.body_bytes = UINT32_MAX}), framed(""), framed("\xc1"), framed(std::string(30'000, '\x91')),
         framed(wire::pack(wire::Reply(wire::Done())).body)}) {
-    const auto socket = connect_and_send(garbage);
-    pollfd hangup{.fd = socket.get(), .events = POLLRDHUP};
-    EXPECT_EQ(::poll(&hangup, 1, std::chrono::milliseconds(patience).count()), 1) << testing::PrintToString(garbage);
+    expect_hangup(daemon_.socket(), garbage);
   }
 }
 
 TEST_F(Clients, ARequestOutOfTurnOrRangeIsRefusedAndTheConnectionGoesOn) {
-  const auto link = this->link();
+  const auto link = daemon_.link();
   const auto junk = wire::Blob::copy_of("junk");
   const auto expect_refused = [&](const std::vector<wire::Request>& requests) {
     for (const auto& request : requests) EXPECT_THROW(link->call(request), Error) << "kind " << request.index();
@@ -94,7 +74,7 @@ TEST_F(Clients, ARequestOutOfTurnOrRangeIsRefusedAndTheConnectionGoesOn) {
 }
 
 TEST_F(Clients, OneThatOverwritesItsRingHarmsOnlyItself) {
-  const auto link = this->link();
+  const auto link = daemon_.link();
   link->call(description());
   spec::Random random(1, 0, spec::Purpose::order);
   for (const auto epoch : up_to(20)) {
@@ -159,7 +139,7 @@ TEST_F(Clients, OneThatComesJustAsOthersGoIsServed) {
   std::vector<std::future<void>> visitors(4);
   for (auto& visitor : visitors) {
     visitor = std::async(std::launch::async, [this] {
-      for (int visit = 0; visit < 250; ++visit) ASSERT_NO_THROW(link()->call<wire::Prepared>(description()));
+      for (int visit = 0; visit < 250; ++visit) ASSERT_NO_THROW(daemon_.link()->call<wire::Prepared>(description()));
     });
   }
 }

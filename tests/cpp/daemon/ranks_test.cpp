@@ -173,7 +173,7 @@ TEST_F(Ranks, OneThatNeverComesIsNamedAtTheTimeout) {
 TEST_F(Ranks, OneThatWaitsKeepsItsPlaceAndWakesWhenTheDaemonIsStopped) {
   auto waiter = wait_to_fail<DaemonError>("was stopped");
   EXPECT_TRUE(fails_with<RankError>("already waiting as rank 0", [&] { as_rank(0, options()).begin(); }));
-  client::Link::open(options().client, client::IfNone::fail)->tell(wire::Stop());
+  daemon_.link()->tell(wire::Stop());
   EXPECT_TRUE(waiter.get());
   EXPECT_TRUE(eventually([this] { return daemon_.has_ended(); }));
 }

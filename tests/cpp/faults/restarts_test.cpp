@@ -67,7 +67,7 @@ TEST_F(Restarts, AfterAStopALoaderRaisesThoughAnotherDaemonIsThere) {
   Loader loader(options({}, 1));
   auto epoch = loader.iterate();
   const auto held = epoch.next().value();
-  client::Link::open(options().client, client::IfNone::fail)->tell(wire::Stop());
+  daemon_.link()->tell(wire::Stop());
   ASSERT_TRUE(eventually([this] { return daemon_.has_ended(); }));
   daemon_.start();
   EXPECT_TRUE(fails_with<DaemonError>("was stopped", [&] { epoch.next(); }));

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "../support/daemon.hpp"
+#include "../support/raw_frames.hpp"
 #include "spec/encoding.hpp"
 #include "wire/ring.hpp"
 
@@ -21,21 +22,24 @@ class Rogues {
   void send_garbage() {
     std::string garbage(sizeof(wire::FrameHeader) + random_() % 200, 0);
     std::ranges::generate(garbage, [this] { return static_cast<char>(random_()); });
-    expect_hangup(random_() % 2 == 0 ? garbage : header(garbage.size()) + garbage);
+    expect_hangup(path(), random_() % 2 == 0 ? garbage : framed(garbage));
   }
 
-  void send_too_much() { expect_hangup(header(wire::max_request_bytes + 1 + random_() % INT32_MAX)); }
+  void send_too_much() {
+    const auto bytes = wire::max_request_bytes + 1 + static_cast<std::uint32_t>(random_() % INT32_MAX);
+    expect_hangup(path(), bytes_of({.body_bytes = bytes}));
+  }
 
   /// Sends the beginning of its first request.
   wire::Fd stall_in_handshake() {
     const auto request = hello();
-    return connect_and_send(request.substr(0, 1 + random_() % (request.size() - 1)));
+    return connect_and_send(path(), request.substr(0, 1 + random_() % (request.size() - 1)));
   }
 
   /// Asks until the daemon, whose replies it never reads, has stopped listening.
   wire::Fd stop_reading() const {
     const auto request = hello();
-    auto socket = connect_and_send(request);
+    auto socket = connect_and_send(path(), request);
     for (pollfd room{.fd = socket.get(), .events = POLLOUT}; ::poll(&room, 1, 20) == 1 && room.revents == POLLOUT;)
       ::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL);
     return socket;
@@ -60,27 +64,8 @@ class Rogues {
   }
 
  private:
-  static std::string header(std::size_t body_bytes) {
-    const wire::FrameHeader header{.body_bytes = static_cast<std::uint32_t>(body_bytes)};
-    return {reinterpret_cast<const char*>(&header), sizeof header};
-  }
-  static std::string hello() {
-    const auto body = wire::pack(wire::Request(wire::Hello())).body;
-    return header(body.size()) + body;
-  }
-
-  wire::Fd connect_and_send(const std::string& bytes) const {
-    auto socket = wire::open_socket();
-    EXPECT_EQ(wire::connect_socket(socket, settings_.client.socket), 0);
-    EXPECT_EQ(::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), std::ssize(bytes));
-    return socket;
-  }
-
-  void expect_hangup(const std::string& bytes) const {
-    const auto socket = connect_and_send(bytes);
-    pollfd hangup{.fd = socket.get(), .events = POLLRDHUP};
-    EXPECT_EQ(::poll(&hangup, 1, std::chrono::milliseconds(patience).count()), 1) << testing::PrintToString(bytes);
-  }
+  static std::string hello() { return framed(wire::pack(wire::Request(wire::Hello())).body); }
+  const std::string& path() const { return settings_.client.socket; }
 
   template <class Abuse>
   std::shared_ptr<client::Link> with_ring(Abuse abuse) const {

@@ -132,7 +132,7 @@ class Soak : public Served {
 
   /// The daemon has opened all that it keeps once it has answered. The asker's socket and pidfd are not counted.
   Holdings when_idle() const {
-    const auto link = client::Link::open(options().client, client::IfNone::fail);
+    const auto link = daemon_.link();
     Holdings holdings(daemon_.process());
     holdings.descriptors -= 2;
     return holdings;

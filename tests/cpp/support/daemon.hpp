@@ -53,9 +53,8 @@ class Daemon {
   const std::string& socket() const { return socket_; }
   pid_t process() const { return process_; }
 
-  wire::DaemonStatus status() const {
-    return client::Link::open({.socket = socket_}, client::IfNone::fail)->call<wire::DaemonStatus>(wire::Status());
-  }
+  std::shared_ptr<client::Link> link() const { return client::Link::open({.socket = socket_}, client::IfNone::fail); }
+  wire::DaemonStatus status() const { return link()->call<wire::DaemonStatus>(wire::Status()); }
 
   /// Counts the process's "fd" or "task" entries.
   std::int64_t count(const char* what) const {
