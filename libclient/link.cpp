@@ -60,12 +60,14 @@ void warn(const ClientOptions& options, const std::string& message) {
   fmt::print(stderr, "ringfeed: {}\n", message);
 }
 
-/// Slices are counted, not time: a job that was suspended together with its daemon must go on.
-void Link::await(short events, int& silent_slices) {
+/// A wait counts for a slice at most: a job that was suspended together with its daemon must go on. One that a signal
+/// cuts short counts too, or a profiler's timer would hide that the daemon hangs.
+void Link::await(short events, Seconds& silence) {
   pollfd waiting{.fd = socket_->fd(), .events = events, .revents = 0};
-  if (::poll(&waiting, 1, wait_slice.count()) == 0 && ++silent_slices * wait_slice > patience_) {
-    fail(fmt::format("has shown no sign of life for {:.0f} s.", patience_.count()));
-  }
+  const auto start = std::chrono::steady_clock::now();
+  if (::poll(&waiting, 1, wait_slice.count()) > 0) return;
+  silence += std::min<Seconds>(std::chrono::steady_clock::now() - start, wait_slice);
+  if (silence > patience_) fail(fmt::format("has shown no sign of life for {:.0f} s.", patience_.count()));
 }
 
 void Link::send(const wire::Request& request) {
@@ -78,7 +80,7 @@ void Link::send(const wire::Request& request) {
   at_work_ = !std::holds_alternative<wire::Await>(request) && !std::holds_alternative<wire::Linger>(request);
   wire::FrameWriter writer({++last_request_, std::move(packet)});
   try {
-    for (int silent = 0; !writer.write_some(socket_->fd());) await(POLLOUT, silent);
+    for (Seconds silence{}; !writer.write_some(socket_->fd());) await(POLLOUT, silence);
   } catch (const wire::Hangup&) {
     receive();
     fail("has hung up.", true);
@@ -116,10 +118,10 @@ wire::Reply Link::call(const wire::Request& request) {
   const auto place = awaited_.try_emplace(last_request_).first;
   const spec::Finally forget([&] { awaited_.erase(place); });
   auto next_check = std::chrono::steady_clock::now() + wait_slice / 2;
-  for (int silent = 0; !place->second;) {
+  for (Seconds silence{}; !place->second;) {
     require_open();
-    await(POLLIN, silent);
-    if (receive()) silent = 0;
+    await(POLLIN, silence);
+    if (receive()) silence = {};
     if (const auto now = std::chrono::steady_clock::now(); !place->second && now >= next_check) {
       next_check = now + wait_slice / 2;
       if (options_.on_wait) options_.on_wait();

@@ -69,7 +69,7 @@ class Link {
  private:
   void send(const wire::Request& request);
   bool receive();
-  void await(short events, int& silent_slices);
+  void await(short events, Seconds& silence);
   [[noreturn]] void fail(const std::string& what, bool lost = false);
   void require_open() const;
 

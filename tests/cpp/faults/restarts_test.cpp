@@ -111,6 +111,19 @@ TEST_F(Restarts, ADaemonThatHangsInMidEpochIsAnError) {
   daemon_.kill();
 }
 
+TEST_F(Restarts, ADaemonThatHangsIsAnErrorThoughSignalsCutEveryWaitShort) {
+  std::signal(SIGURG, [](int) {});
+  const std::jthread profiler([trainer = ::pthread_self()](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10)))
+      ::pthread_kill(trainer, SIGURG);
+  });
+  Loader loader(impatient());
+  loader.peek();
+  ::kill(daemon_.process(), SIGSTOP);
+  EXPECT_TRUE(fails_with<DaemonError>("no sign of life", [&] { rest_of(loader.iterate()); }));
+  daemon_.kill();
+}
+
 TEST_F(Restarts, FilesThatWereAddedMeanwhileAreAnErrorAndNotAnotherOrder) {
   Loader loader(options());
   run_epoch(loader);
