@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -118,6 +119,9 @@ class Core {
   std::shared_ptr<const Cursor> latest_;  // Of the epoch in progress, or of one that was abandoned.
   std::optional<Resume> resume_;
   Ledger ledger_;
+  // A merge ends by clearing the ledger, so what `on_wait` says about the weights meanwhile waits for the next.
+  bool merging_ = false;
+  std::vector<std::function<void()>> postponed_;
   std::optional<std::int64_t> last_epochs_weights_;  // The number of the merge that it began with.
   Stats stats_;
 };

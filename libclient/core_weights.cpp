@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <ranges>
+#include <utility>
 
 #include "client/core.hpp"
+#include "spec/finally.hpp"
 #include "spec/fingerprint.hpp"
 
 namespace ringfeed::client {
@@ -17,7 +20,9 @@ void Core::set_weights(std::span<const Real> weights) {
   const auto& sampler = weighted("set_weights");
   const auto current = setup();
   const auto lent = session()->ask<wire::Lent>(current, wire::Borrow());
-  ledger_.replace(make_table("set_weights", weights, sampler, current->found, lent.memory));
+  auto table = make_table("set_weights", weights, sampler, current->found, lent.memory);
+  if (!merging_) return ledger_.replace(std::move(table));
+  postponed_.emplace_back([this, table] { ledger_.replace(table); });
 }
 
 template <class Real>
@@ -25,7 +30,12 @@ void Core::update_weights(std::span<const std::int64_t> indices, std::span<const
                           std::optional<Stamp> stamp) {
   weighted("update_weights");
   const auto samples = setup()->found.dataset_size;
-  ledger_.report(indices, values, stamp ? *stamp : ledger_.stamp(), samples);
+  if (!merging_) return ledger_.report(indices, values, stamp ? *stamp : ledger_.stamp(), samples);
+  Ledger().report(indices, values, Stamp(), samples);  // Only for its checks.
+  postponed_.emplace_back([this, stamp, samples, kept_indices = std::vector(std::from_range, indices),
+                           kept_values = std::vector<double>(std::from_range, values)] {
+    ledger_.report<double>(kept_indices, kept_values, stamp ? *stamp : ledger_.stamp(), samples);
+  });
 }
 
 template void Core::set_weights(std::span<const double>);
@@ -76,6 +86,11 @@ wire::Met Core::meet(wire::Offer offer) {
 void Core::merge(Occasion occasion) {
   const auto begun = std::chrono::steady_clock::now();
   const bool shared = shares_weights();
+  const spec::Finally catch_up([this, nested = std::exchange(merging_, true)] {
+    merging_ = nested;
+    if (nested) return;
+    for (const auto& call : std::exchange(postponed_, {})) call();
+  });
   if (!shared) accept(merge_alone());
   if (shared || (has_peers() && occasion == Occasion::epoch_start)) {
     wire::Offer offer{.seed = seed_};

@@ -1,4 +1,5 @@
 #include <array>
+#include <atomic>
 #include <future>
 
 #include "served.hpp"
@@ -116,6 +117,32 @@ TEST_F(Ranks, BothRanksReportsAreMergedWhenTheEpochEnds) {
     }
     for (auto& loader : ranks) EXPECT_TRUE(std::ranges::equal(loader.weights().values, expected));
   }
+}
+
+TEST_F(Ranks, WhatASignalHandlerSaysDuringAMergeCountsInTheNext) {
+  auto settings = options(Weighted{.weights = only({3})});
+  auto second = as_rank(1, settings);
+  std::function<void()> handler;
+  settings.client.on_wait = [&] {
+    if (handler) std::exchange(handler, {})();
+  };
+  Pair ranks{as_rank(0, settings), std::move(second)};
+  const auto sync = [](Loader& loader) { return loader.sync(), 0; };
+  on_both(ranks, sync);
+
+  std::atomic<bool> has_run = false;
+  handler = [&] {
+    ranks[0].set_weights(only({4}));
+    ranks[0].update_weights(Indices{5}, std::vector{1.0F});
+    EXPECT_THROW(ranks[0].update_weights(Indices{size}, std::vector{1.0F}), ArgumentError);
+    has_run = true;
+  };
+  on_both(ranks, [&](Loader& loader) {
+    EXPECT_TRUE(loader.rank() == 0 || eventually([&] { return has_run.load(); }));
+    return sync(loader);
+  });
+  on_both(ranks, sync);
+  for (auto& loader : ranks) EXPECT_TRUE(std::ranges::equal(loader.weights().values, only({4, 5})));
 }
 
 TEST_F(Ranks, PerRankWeightsAndDrawsAreEachRanksOwn) {
