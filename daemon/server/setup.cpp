@@ -55,15 +55,24 @@ Setup::Setup(Resources& resources, uid_t uid, std::shared_ptr<const OpenDataset>
       stack_(request.stack),
       crashes_(request.crash_log ? std::make_shared<const engine::Crashes>(request.crash_log) : nullptr) {
   spec::validate(batching_);
-  scheme = scheme_of(request.sampler, *this->dataset->source);
+  scheme = scheme_of(request.sampler, Role::sampler, *this->dataset->source);
   length = course({})->plan.length();
 }
 
-std::shared_ptr<const plan::Scheme> Setup::scheme_of(const wire::Blob& sampler, const sources::Source& source) const {
-  check_message_size("sampler", sampler, resources_.limits);
-  return resources_.schemes.get(fmt::format("{} {} {}", data_name_, source.size(), sampler.fingerprint()), [&] {
-    return std::make_shared<const plan::Scheme>(plan::make_scheme(
-        spec::deserialize<Sampler>(sampler.bytes()), source.size(), source.labels(), resources_.limits.samples));
+std::shared_ptr<const plan::Scheme> Setup::scheme_of(const wire::Blob& encoded, Role role,
+                                                     const sources::Source& source) const {
+  check_message_size("sampler", encoded, resources_.limits);
+  const auto name =
+      fmt::format("{} {} {} {}", data_name_, source.size(), std::to_underlying(role), encoded.fingerprint());
+  return resources_.schemes.get(name, [&] {
+    const auto sampler = spec::deserialize<Sampler>(encoded.bytes());
+    // Any other would draw from all possible keys, whatever the limits, and ranks would share what is each one's own.
+    if (role == Role::piece && !std::holds_alternative<IndexList>(sampler) &&
+        !std::holds_alternative<BatchList>(sampler)) {
+      throw ArgumentError("a piece of an order must be a list of indices or of batches.");
+    }
+    return std::make_shared<const plan::Scheme>(
+        plan::make_scheme(sampler, source.size(), source.labels(), resources_.limits.samples));
   });
 }
 
@@ -80,7 +89,8 @@ std::shared_ptr<const engine::Course> Setup::course(const wire::EpochKey& key,
   auto draft = resources_.drafts.get(name, [&] {
     const spec::WeightTable table(key.weights.bytes(), dataset->source->size());
     const auto with_weights = std::make_shared<std::pair<wire::Blob, plan::Draft>>(
-        key.weights, (piece.list ? scheme_of(piece.list, *source) : scheme)->draft(dice, table.values, batching_));
+        key.weights,
+        (piece.list ? scheme_of(piece.list, Role::piece, *source) : scheme)->draft(dice, table.values, batching_));
     return std::shared_ptr<const plan::Draft>(with_weights, &with_weights->second);
   });
   plan::Plan plan(std::move(draft), dice, batching_, {piece.first_step, piece.first_position});

@@ -38,7 +38,9 @@ class Setup {
   plan::Length length;
 
  private:
-  std::shared_ptr<const plan::Scheme> scheme_of(const wire::Blob& sampler, const sources::Source& source) const;
+  enum class Role { sampler, piece };
+  std::shared_ptr<const plan::Scheme> scheme_of(const wire::Blob& encoded, Role role,
+                                                const sources::Source& source) const;
 
   Resources& resources_;
   const std::uint64_t number_;

@@ -70,6 +70,9 @@ TEST_F(Clients, ARequestOutOfTurnOrRangeIsRefusedAndTheConnectionGoesOn) {
   const std::vector negative(size, -1.0);
   expect_refused({wire::Start{.step = -1}, wire::Start{.step = size}, wire::Start{.key = {.weights = junk}},
                   wire::Start{.key = {.weights = wire::Blob::copy_of(std::as_bytes(std::span(negative)))}}});
+  const auto no_list = description().sampler;
+  expect_refused({wire::Start{.key = {.piece = {.list = no_list}}},
+                  wire::Start{.key = {.piece = {.list = no_list, .keys = junk}}}});
   EXPECT_EQ(link->call<wire::Started>(wire::Start()).slots, Daemon::slots);
 }
 
