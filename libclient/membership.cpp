@@ -25,17 +25,18 @@ constexpr auto warn_after = 30s;
 constexpr auto default_timeout = 600s;
 constexpr auto linger_limit = 3s;
 
-std::string name_ranks(std::span<const int> ranks) {
-  const auto shown = ranks.first(std::min<std::size_t>(ranks.size(), 16));
-  return fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", fmt::join(shown, ", "),
-                     shown.size() < ranks.size() ? fmt::format(" and {} more", ranks.size() - shown.size()) : "");
+std::string name_missing(const wire::Waiting& waiting) {
+  const auto shown = std::span(waiting.missing).first(std::min<std::size_t>(waiting.missing.size(), 16));
+  const auto more = waiting.missing_count - std::ssize(shown);
+  return fmt::format("rank{} {}{}", shown.size() == 1 ? "" : "s", fmt::join(shown, ", "),
+                     more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
-std::string waited_for(std::span<const int> missing, Seconds waited, bool has_store) {
+std::string waited_for(const wire::Waiting& waiting, Seconds waited, bool has_store) {
   return fmt::format(
       "waited {:.0f} s for {}. Every rank must iterate a distributed loader, and call sync(), at the same points. "
       "For a loader that only some ranks use, pass distributed=False.{}",
-      waited.count(), name_ranks(missing),
+      waited.count(), name_missing(waiting),
       has_store ? "" : " Ranks on several nodes need a process group, or in C++ a store.");
 }
 
@@ -120,7 +121,7 @@ wire::Met Membership::await(Link& link, const Options& options) {
     // A failure elsewhere may have come after this meeting, so it counts only once a last relay has brought nothing.
     if (failure) throw RankError(*failure);
     if (courier_ && waited > wait_slice) failure = courier_->failure();
-    const auto complaint = [&] { return waited_for(waiting.missing, waited, courier_.has_value()); };
+    const auto complaint = [&] { return waited_for(waiting, waited, courier_.has_value()); };
     if (waited >= options.timeout.value_or(default_timeout)) throw RankError(complaint());
     if (waited >= warn_after && !std::exchange(warned, true)) link.warn(complaint());
   }

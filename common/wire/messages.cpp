@@ -34,7 +34,7 @@ BOOST_DESCRIBE_STRUCT(Join, (), (job, name, rank, world_size, group, after, meet
 BOOST_DESCRIBE_STRUCT(Joined, (), (group))
 BOOST_DESCRIBE_STRUCT(Offer, (), (meeting, rank, claims, seed, base, contribution, piece, complaint))
 BOOST_DESCRIBE_STRUCT(Await, (), (meeting, patience_ms))
-BOOST_DESCRIBE_STRUCT(Waiting, (), (missing, spread, relays))
+BOOST_DESCRIBE_STRUCT(Waiting, (), (missing, missing_count, spread, relays))
 BOOST_DESCRIBE_STRUCT(Linger, (), (ranks))
 BOOST_DESCRIBE_STRUCT(Met, (), (seed, merged, piece, complaint, spread, ranks_here))
 BOOST_DESCRIBE_STRUCT(Leave, (), (reason))

@@ -18,7 +18,7 @@
 namespace ringfeed::wire {
 
 /// Changes with every change to the messages or to the ring's layout.
-inline constexpr std::uint16_t protocol_version = 3;
+inline constexpr std::uint16_t protocol_version = 4;
 
 struct Done {};
 /// Sent every second while a request takes long, so that a busy daemon can be told from a hung one.
@@ -177,7 +177,8 @@ struct Await {
   int patience_ms = 0;
 };
 struct Waiting {
-  std::vector<int> missing;
+  std::vector<int> missing;  ///< Of very many, only the lowest.
+  int missing_count = 0;
   bool spread = false;  ///< Whether the job is known to have ranks on other nodes.
   bool relays = false;  ///< Whether this rank is the one to bring in their offers.
 };

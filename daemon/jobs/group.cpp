@@ -103,8 +103,9 @@ const std::any* Group::outcome(std::int64_t meeting) const {
 }
 
 std::vector<int> Group::missing() const {
+  constexpr std::size_t max_listed = 1024;
   std::vector<int> ranks;
-  for (int rank = 0; rank < world_size_; ++rank) {
+  for (int rank = 0; rank < world_size_ && ranks.size() < max_listed; ++rank) {
     if (!arrivals_.contains(rank)) ranks.push_back(rank);
   }
   return ranks;

@@ -42,8 +42,9 @@ class Group {
 
   /// What the meeting was concluded with, or null if it is still open.
   const std::any* outcome(std::int64_t meeting) const;
-  /// The ranks that the open meeting waits for.
+  /// The ranks that the open meeting waits for: the lowest 1,024, so that a large job costs no more than a small one.
   std::vector<int> missing() const;
+  int count_missing() const { return world_size_ - static_cast<int>(arrivals_.size()); }
 
   /// Notes that a member has the last outcome.
   void mark_told(int rank);

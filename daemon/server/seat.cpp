@@ -51,7 +51,10 @@ std::optional<Seat::Quorum> Seat::offer(const wire::Offer& offer) {
 
 wire::Reply Seat::outcome(std::int64_t meeting) const {
   const auto* outcome = group().outcome(meeting);
-  if (outcome == nullptr) return wire::Waiting{group().missing(), group().is_spread(), group().is_lowest_member(rank_)};
+  if (outcome == nullptr) {
+    return wire::Waiting{group().missing(), group().count_missing(), group().is_spread(),
+                         group().is_lowest_member(rank_)};
+  }
   auto reply = std::any_cast<wire::Reply>(*outcome);
   if (auto* met = std::get_if<wire::Met>(&reply)) {
     // An earlier daemon's result knows of ranks that have not come back yet.

@@ -197,6 +197,17 @@ TEST_F(Ranks, OneThatNeverComesIsNamedAtTheTimeout) {
   EXPECT_TRUE(fails_with<RankError>("for rank 1.", [&] { as_rank(0, impatient).begin(); }));
 }
 
+TEST_F(Ranks, AMillionThatAreMissingAreCountedAndNotListed) {
+  auto huge = options();
+  huge.distributed = true;
+  huge.world_size = 1'000'000;
+  huge.timeout = Seconds(0.01);
+  EXPECT_TRUE(fails_with<RankError>("15, 16 and 999983 more.", [&] { Loader(huge).begin(); }));
+  const auto link = daemon_.link();
+  link->call(wire::Join{.job = "huge", .world_size = 1'000'000, .group = 1});
+  EXPECT_EQ(link->call<wire::Waiting>(wire::Await()).missing.size(), 1024U);
+}
+
 TEST_F(Ranks, OneThatWaitsKeepsItsPlaceAndWakesWhenTheDaemonIsStopped) {
   auto waiter = wait_to_fail<DaemonError>("was stopped");
   EXPECT_TRUE(fails_with<RankError>("already waiting as rank 0", [&] { as_rank(0, options()).begin(); }));
