@@ -14,29 +14,50 @@ namespace {
 /// c10d's TCP store refuses values of more than 8 MB.
 constexpr std::size_t chunk_bytes = 4 << 20;
 
-std::string next_prefix(const wire::Join& self) {
-  static std::mutex mutex;
-  static std::map<std::pair<std::string, int>, int> earlier;
-  const auto loader = fmt::format("ringfeed/{}/{}", self.job, self.name);
-  const std::scoped_lock lock(mutex);
-  return fmt::format("{}/{}", loader, earlier[{loader, self.rank}]++);
+/// What the couriers of one job, name and rank in this process pass on to the next.
+struct Succession {
+  int attempts = 0;
+  std::vector<std::string> left_keys;
+};
+
+template <class Use>
+auto with_succession(const std::string& loader, const std::string& rank, Use use) {
+  struct Table {
+    std::mutex mutex;
+    std::map<std::pair<std::string, std::string>, Succession> successions;
+  };
+  static auto* const table = new Table;  // Never destroyed, since loaders may outlive static destructors.
+  const std::scoped_lock lock(table->mutex);
+  return use(table->successions[{loader, rank}]);
 }
 
 }  // namespace
 
 Courier::Courier(std::shared_ptr<Store> store, const wire::Join& self, std::string daemon)
     : store_(std::move(store)),
-      prefix_(next_prefix(self)),
+      loader_(fmt::format("ringfeed/{}/{}", self.job, self.name)),
       rank_(std::to_string(self.rank)),
       daemon_(std::move(daemon)) {
   // The others have given up on such an attempt, which this rank was too late for.
-  while (failure()) prefix_ = next_prefix(self);
-  store_->set(fmt::format("{}/daemon/{}", prefix_, rank_), daemon_);
+  do {
+    prefix_ = fmt::format("{}/{}", loader_, with_succession(loader_, rank_, [](auto& own) { return own.attempts++; }));
+  } while (failure());
+  store_->set(daemon_key(rank_), daemon_);
 }
+
+Courier::~Courier() {
+  with_succession(loader_, rank_, [this](Succession& own) {
+    own.left_keys.append_range(earlier_keys_);
+    own.left_keys.append_range(keys_);
+    own.left_keys.push_back(daemon_key(rank_));
+  });
+}
+
+std::string Courier::daemon_key(const std::string& rank) const { return fmt::format("{}/daemon/{}", prefix_, rank); }
 
 bool Courier::is_elsewhere(int rank) {
   if (const auto known = elsewhere_.find(rank); known != elsewhere_.end()) return known->second;
-  const auto daemon = store_->get(fmt::format("{}/daemon/{}", prefix_, rank));
+  const auto daemon = store_->get(daemon_key(std::to_string(rank)));
   return daemon && elsewhere_.emplace(rank, *daemon != daemon_).first->second;
 }
 
@@ -111,7 +132,10 @@ std::optional<wire::Offer> Courier::fetch(int rank) {
   return std::get<wire::Offer>(wire::unpack<wire::Request>(packet));
 }
 
-void Courier::finish() {
+void Courier::finish(bool spread) {
+  const auto left = with_succession(loader_, rank_, [](auto& own) { return std::exchange(own.left_keys, {}); });
+  for (const auto& old : left) store_->erase(old);
+  if (!spread) return;
   publish();
   blobs_.clear();
   // Every rank has come to this meeting, so none still reads the keys of the one before.

@@ -18,6 +18,10 @@ class Courier {
  public:
   /// Says which daemon this rank uses. Each rank's nth courier for a job and name shares keys with the others' nth.
   Courier(std::shared_ptr<Store> store, const wire::Join& self, std::string daemon);
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+  /// Other ranks may still read its keys, and the store may be gone. So the next loader of this name removes them.
+  ~Courier();
 
   /// Whether `rank` is known to use another daemon.
   bool is_elsewhere(int rank);
@@ -28,8 +32,9 @@ class Courier {
   void publish();
   /// Another rank's offer, if all of it has been published.
   std::optional<wire::Offer> fetch(int rank);
-  /// After the meeting: removes what this rank stored for the one before, and says that it needs nothing more.
-  void finish();
+  /// After the meeting: removes what this rank stored for earlier ones. In a job that is `spread` over nodes, it also
+  /// says that it needs nothing more.
+  void finish(bool spread);
   bool has_finished(int rank);
 
   /// Tells the other nodes that the loader cannot meet again. The first reason stays.
@@ -37,12 +42,14 @@ class Courier {
   std::optional<std::string> failure();
 
  private:
+  std::string daemon_key(const std::string& rank) const;
   std::string key(const char* kind, const std::string& name) const;
   void put(const std::string& key, std::string_view value);
   void upload(const wire::Blob& blob);
   std::optional<wire::Blob> download(const std::string& fingerprint, std::size_t size);
 
   const std::shared_ptr<Store> store_;
+  const std::string loader_;
   std::string prefix_;
   const std::string rank_;
   const std::string daemon_;

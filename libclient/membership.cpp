@@ -69,7 +69,7 @@ wire::Met Membership::meet(Lifeline& line, const std::function<void(Link&)>& pre
       return await(link, options);
     });
     if (self_->meeting++ == 0) latest_group(*self_, self_->group);
-    if (self_->last.spread && courier_) courier_->finish();
+    if (courier_) courier_->finish(self_->last.spread);
     outstay_the_others(line);
     return self_->last;
   } catch (const RankError& error) {

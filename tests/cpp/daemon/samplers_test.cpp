@@ -73,8 +73,8 @@ class Nodes : public Served {
  protected:
   /// Runs `work` on four ranks, the odd ones on another daemon if `spread`, and returns their results.
   template <class Work>
-  auto on_ranks(bool spread, Options settings, Work work) {
-    store_ = std::make_shared<MemoryStore>();
+  auto on_ranks(bool spread, Options settings, Work work, std::shared_ptr<MemoryStore> store = {}) {
+    store_ = store ? std::move(store) : std::make_shared<MemoryStore>();
     settings.distributed = true;
     settings.world_size = 4;
     settings.store = store_;
@@ -117,6 +117,19 @@ TEST_F(Nodes, TwoDaemonsGiveTheBytesOfOneAndTheStoreStaysSmall) {
   EXPECT_EQ(on_ranks(true, augmented(Weighted{.floor = 0.1}, 2), train), together);
   EXPECT_EQ(store_->count("/offer/"), 4);
   EXPECT_LE(store_->count(""), 25);
+}
+
+TEST_F(Nodes, LoadersThatAreMadeAnewDoNotFillTheStore) {
+  const auto run = [this](Loader& loader) {
+    loader.update_weights(Indices{loader.rank()}, std::vector{2.0});
+    return run_epoch(loader);
+  };
+  for (const bool spread : {false, true}) {
+    on_ranks(spread, options(Weighted()), run);
+    const auto keys = store_->count("");
+    for (int turn = 0; turn < 3; ++turn) on_ranks(spread, options(Weighted()), run, store_);
+    EXPECT_EQ(store_->count(""), keys);
+  }
 }
 
 TEST_F(Nodes, AnEndlessSamplerOnRankZeroFeedsThemAll) {
