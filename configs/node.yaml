@@ -24,6 +24,9 @@ limits:
   image_pixels: 100000000
   # Likewise for an array's chunk, once it is unpacked.
   chunk: 256M
+  # These two bound the memory that one request can make the daemon take. A merge needs about 25 bytes a sample.
+  samples: 100000000
+  message: 1G
   # For each user. A loader takes one.
   connections: 256
 
