@@ -1,6 +1,6 @@
 #include "client/courier.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <sstream>

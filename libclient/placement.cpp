@@ -1,6 +1,6 @@
 #include "client/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "wire/frames.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "server/setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <utility>
