@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <mutex>
 #include <sstream>
 #include <utility>
@@ -20,15 +21,14 @@ struct Succession {
   std::vector<std::string> left_keys;
 };
 
-template <class Use>
-auto with_succession(const std::string& loader, const std::string& rank, Use use) {
+void with_succession(const std::string& loader, const std::string& rank, const std::function<void(Succession&)>& use) {
   struct Table {
     std::mutex mutex;
     std::map<std::pair<std::string, std::string>, Succession> successions;
   };
   static auto* const table = new Table;  // Never destroyed, since loaders may outlive static destructors.
   const std::scoped_lock lock(table->mutex);
-  return use(table->successions[{loader, rank}]);
+  use(table->successions[{loader, rank}]);
 }
 
 }  // namespace
@@ -40,7 +40,8 @@ Courier::Courier(std::shared_ptr<Store> store, const wire::Join& self, std::stri
       daemon_(std::move(daemon)) {
   // The others have given up on such an attempt, which this rank was too late for.
   do {
-    prefix_ = fmt::format("{}/{}", loader_, with_succession(loader_, rank_, [](auto& own) { return own.attempts++; }));
+    with_succession(loader_, rank_,
+                    [this](Succession& own) { prefix_ = fmt::format("{}/{}", loader_, own.attempts++); });
   } while (failure());
   store_->set(daemon_key(rank_), daemon_);
 }
@@ -133,7 +134,8 @@ std::optional<wire::Offer> Courier::fetch(int rank) {
 }
 
 void Courier::finish(bool spread) {
-  const auto left = with_succession(loader_, rank_, [](auto& own) { return std::exchange(own.left_keys, {}); });
+  std::vector<std::string> left;
+  with_succession(loader_, rank_, [&](Succession& own) { left.swap(own.left_keys); });
   for (const auto& old : left) store_->erase(old);
   if (!spread) return;
   publish();
