@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import CORES, Contender, Workload, compare, own_daemon
+from harness import CORES, own_daemon
 from numpy.typing import NDArray
+from side_by_side import Contender, Workload, compare
 from torch.utils.data import DataLoader, Dataset, TensorDataset
 from torchvision import transforms
 from torchvision.datasets import MNIST

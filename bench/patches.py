@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import tensorstore
 import torch
-from harness import CORES, Contender, Workload, compare, own_daemon
+from harness import CORES, own_daemon
 from numpy.typing import NDArray
+from side_by_side import Contender, Workload, compare
 
 import ringfeed
 

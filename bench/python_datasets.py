@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from harness import CORES, Contender, Workload, compare, own_daemon
+from harness import CORES, own_daemon
 from PIL import Image
+from side_by_side import Contender, Workload, compare
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import v2
