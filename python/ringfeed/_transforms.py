@@ -109,7 +109,10 @@ def _read(reading: Reading, step: Any) -> None:
     name = type(step).__name__ if type(step) in (ChannelsLast, Views) else torchvision_name(step) or ""
     require(not is_hooked(step), step, "it has forward hooks, or a method was replaced")
     require(name != "Views", step, "it is within another step, or follows a v1 step on a tv_tensors.Image")
-    require(name in _READERS, step, "it is not one of the torchvision classes that the daemon knows")
+    if name not in _READERS:
+        wraps = torchvision_name(getattr(step, "__dict__", {}).get("transforms")) == "Compose"
+        way_out = ". If it only calls its `transforms`, pass those in its place" if wraps else ""
+        raise refusal(step, f"it is not one of the torchvision classes that the daemon knows{way_out}")
     try:
         _READERS[name](reading, step)
     except ArgumentError:
@@ -145,6 +148,20 @@ def _random_choice(reading: Reading, step: Any) -> None:
     reading.add("random_choice", transforms=choices, p=floats(step.p))
 
 
+def _image_classification(reading: Reading, step: Any) -> None:
+    """What `transforms()` gives for the weights of torchvision's classifiers."""
+    from torchvision import transforms as v1
+
+    for inner in (
+        v1.Resize(step.resize_size, step.interpolation, antialias=step.antialias),
+        v1.CenterCrop(step.crop_size),
+        *([] if reading.on_tensor else [v1.PILToTensor()]),
+        v1.ConvertImageDtype(torch.float32),
+        v1.Normalize(step.mean, step.std),
+    ):
+        _read(reading, inner)
+
+
 def _channels_last(reading: Reading, step: object) -> None:
     _steps.require_tensor(reading, step)
     reading.add("channels_last")
@@ -155,5 +172,6 @@ _READERS = {
     **_effects.READERS,
     "RandomApply": _random_apply,
     "RandomChoice": _random_choice,
+    "ImageClassification": _image_classification,
     "ChannelsLast": _channels_last,
 }

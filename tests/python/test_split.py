@@ -29,6 +29,16 @@ class OwnCompose(v1.Compose):
     pass
 
 
+class Preset:
+    """As in torchvision's reference scripts."""
+
+    def __init__(self):
+        self.transforms = v1.Compose([v1.ToTensor()])
+
+    def __call__(self, image):
+        return self.transforms(image)
+
+
 @pytest.mark.parametrize(
     ("steps", "native", "given", "reason"),
     [
@@ -39,6 +49,7 @@ class OwnCompose(v1.Compose):
         ([v2.ToImage(), v1.RandomHorizontalFlip(0)], ["pil_to_tensor"], tv_tensors.Image, "type"),
         ([v2.CenterCrop(3), hooked(v2.Compose([v2.ToImage()]))], ["center_crop"], tv_tensors.Image, "Compose.*hooks"),
         ([OwnCompose([v1.ToTensor()])], [], torch.Tensor, "OwnCompose"),
+        ([Preset()], [], torch.Tensor, "Preset.*pass those in its place"),
         ([v1.ToTensor(), v2.Resize(8, Image.Resampling.BICUBIC)], ["to_tensor"], torch.Tensor, "bicubic on floats"),
     ],
 )

@@ -8,6 +8,7 @@ import torch
 from pictures import BICUBIC, BILINEAR, MEAN, NEAREST, STD, assert_matches, both_versions, load, noise, save
 from PIL import Image
 from scipy import stats
+from torchvision import models
 from torchvision import transforms as v1
 from torchvision.transforms import InterpolationMode, v2
 
@@ -69,6 +70,18 @@ def test_padding_matches_torchvision(tmp_path, t, mode):
     for padding, size in [(2, (9, 8)), ((1, 3), (11, 6)), ((1, 2, 13, 14), (21, 18))]:
         assert_matches(small, [t.RandomCrop(size, padding, fill=(9, 99, 199), padding_mode=mode), t.PILToTensor()])
         assert_matches(small, [t.Pad(padding, (9, 99, 199), mode), t.PILToTensor()])
+
+
+@pytest.mark.parametrize(
+    ("before", "weights", "levels"),
+    [
+        ([], models.ResNet50_Weights.IMAGENET1K_V2, 1),
+        ([], models.Swin_T_Weights.IMAGENET1K_V1, 2),
+        ([v2.ToImage()], models.ResNet18_Weights.IMAGENET1K_V1, 1),
+    ],
+)
+def test_the_preset_of_a_classifiers_weights_matches_torchvision(paths, before, weights, levels):
+    assert_matches(paths[:4], [*before, weights.transforms()], levels / 255 / min(STD) + 1e-5)
 
 
 LEVEL = 1 / 255
