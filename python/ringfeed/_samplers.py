@@ -42,18 +42,30 @@ class Weighted(NativeSampler):
         per_rank: bool = False,
     ) -> None:
         self.weights = None if weights is None else reals("Weighted: weights", weights).astype(np.float64)
-        self.num_samples = None if num_samples is None else integer("Weighted: num_samples", num_samples)
-        self.replacement = bool(replacement)
-        self.floor = float(floor)
-        self.per_rank = bool(per_rank)
+        self.num_samples, self.replacement, self.floor, self.per_rank = num_samples, replacement, floor, per_rank
+        vars(self).update(self._arguments())
         if self.weights is not None:
             self.weights.flags.writeable = False  # An edit in place would go unnoticed. Assigning new ones works.
         if self.weights is not None and self.weights.size == 0:
             raise ArgumentError("Weighted: weights is empty. Give one per sample, or None to start uniform.")
         _core.check_sampler(self._describe(), self.weights)
 
+    def _arguments(self) -> dict[str, Any]:
+        """As plain values, also where they were assigned since."""
+        try:
+            floor = float(self.floor)
+        except (TypeError, ValueError):
+            raise ArgumentError(f"Weighted: floor must be a number from 0 to 1, not {self.floor!r}.") from None
+        draws = None if self.num_samples is None else integer("Weighted: num_samples", self.num_samples)
+        return {
+            "num_samples": draws,
+            "replacement": bool(self.replacement),
+            "floor": floor,
+            "per_rank": bool(self.per_rank),
+        }
+
     def _describe(self) -> dict[str, Any]:
-        return {"weighted": {name: getattr(self, name) for name in ("num_samples", "replacement", "floor", "per_rank")}}
+        return {"weighted": self._arguments()}
 
 
 class Balanced(NativeSampler):
@@ -135,11 +147,13 @@ class _Categories:
 
     def __init__(self, what: str, labels: Numbers | Sequence[str]) -> None:
         self._what = what
-        array: NDArray[Any] = labels.numpy(force=True) if isinstance(labels, torch.Tensor) else np.asarray(labels)
+        try:
+            array: NDArray[Any] = labels.numpy(force=True) if isinstance(labels, torch.Tensor) else np.asarray(labels)
+            self._distinct, codes = np.unique(array, return_inverse=True)
+        except (TypeError, ValueError) as error:
+            raise ArgumentError(f"{what} must be one number or name per sample: {error}") from error
         if array.size == 0 or array.shape[1:] not in [(), (1,)] or array.ndim == 0:
             raise ArgumentError(f"{what} must be one per sample, but have the shape {array.shape}.")
-        distinct, codes = np.unique(array, return_inverse=True)
-        self._distinct = distinct
         self.packed = codes.astype(np.int64).tobytes()
 
     def code_of(self, label: Any) -> int:

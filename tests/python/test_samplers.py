@@ -184,8 +184,18 @@ def test_dropping_the_last_buckets_does_not_always_drop_the_same_samples():
         (lambda: ringfeed.Grouped([0, 1] * 2, [1, 1, 1]), "3 weights for 2 groups"),
         (lambda: ringfeed.Grouped([0, 1] * 2, [0, 0]), "all weights are zero"),
         (lambda: ringfeed.Bucketed([1, 2, 30, 4], 20), "index 2 has length 30"),
+        (lambda: ringfeed.Weighted(floor=None), "Weighted: floor"),
+        (lambda: ringfeed.Balanced([1, None] * 2), "Balanced: labels"),
+        (lambda: ringfeed.Grouped([[1], [1, 2]] * 2), "Grouped: groups"),
     ],
 )
 def test_a_sampler_that_does_not_fit_says_why(make, message):
     with pytest.raises(ringfeed.ArgumentError, match=message):
         len(ringfeed.DataLoader(rows(4), sampler=make()))
+
+
+def test_numpys_numbers_can_be_assigned_to_a_weighted_sampler():
+    loader = ringfeed.DataLoader(rows(8), 8, sampler=(sampler := ringfeed.Weighted()))
+    sampler.num_samples, sampler.floor, sampler.replacement = np.int64(5), np.float32(0.5), np.False_
+    drawn = labels_of(loader)
+    assert len(drawn) == len(set(drawn)) == 5
