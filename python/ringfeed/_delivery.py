@@ -35,11 +35,11 @@ class Delivery:
                 raise ArgumentError(f"device is {self.device}, but torch finds {count} GPU{'' if count == 1 else 's'}.")
             if self.device.index is None:
                 return replace(self, device=torch.device("cuda", torch.cuda.current_device()))
-        elif self.pin_memory and not getattr(torch, "accelerator", torch.cuda).is_available():
+        elif self.pin_memory and not torch.accelerator.is_available():
             # It begins as torch's does, so that the same filter silences it.
             warnings.warn(
                 "'pin_memory' argument is set as true but no accelerator is found: batches are not pinned.",
-                stacklevel=4,
+                stacklevel=1,  # One place, so that it is shown once.
             )
             return replace(self, pin_memory=False)
         return self
