@@ -1,6 +1,8 @@
 """Generated datasets whose pixels say which sample they are, and ways to run them on several ranks."""
 
+import io
 import itertools
+import tarfile
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,6 +23,19 @@ def write_image(path, number, size=(8, 8)):
 def write_noise(path, size=(64, 48), seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(np.random.default_rng(seed).integers(0, 256, (size[1], size[0], 3), np.uint8)).save(path)
+    return path
+
+
+def write_tar(path, members, **options):
+    """A member's content is bytes, or else the attributes of its header."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(path, "w", **options) as tar:
+        for name, content in members:
+            info = tarfile.TarInfo(name)
+            attributes, content = ({"size": len(content)}, content) if isinstance(content, bytes) else (content, b"")
+            for key, value in attributes.items():
+                setattr(info, key, value)
+            tar.addfile(info, io.BytesIO(content))
     return path
 
 

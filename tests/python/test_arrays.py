@@ -3,11 +3,9 @@
 import gzip
 import json
 import os
-import re
 import shutil
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +13,7 @@ import stores
 import torch
 import zarr
 from daemons import wait_for
+from processes import bytes_read
 from stores import assert_same, epoch, noise, read, write_n5, write_npy, write_sharded
 from torch.utils.data import ConcatDataset, Subset
 
@@ -28,10 +27,6 @@ def settle(path):
     """The daemon trusts a file's times only once they are a moment old."""
     newest = max(file.stat().st_ctime for file in [path, *path.rglob("*")])
     wait_for(lambda: time.time() > newest + 0.05)
-
-
-def bytes_read(daemon):
-    return int(re.search(r"rchar: (\d+)", Path(f"/proc/{daemon.pid}/io").read_text())[1])
 
 
 def test_patches_are_the_same_box_of_each_array_with_leading_axes_whole(tmp_path):
@@ -98,10 +93,10 @@ def test_a_chunk_is_read_once_for_all_patches_and_kept_only_if_wanted(tmp_path, 
     daemon = own_daemon("--workers", 2)
     data = Patches(tmp_path, shape=(64, 64), stride=32)
     for run in range(2):
-        before = bytes_read(daemon)
+        before = bytes_read(daemon.pid)
         read(data, 64, shuffle=True, cache=cache)
         wait_for(lambda: not daemon.status()["loaders"])
-        assert round((bytes_read(daemon) - before) / values.nbytes) == (0 if cache and run else 1)
+        assert round((bytes_read(daemon.pid) - before) / values.nbytes) == (0 if cache and run else 1)
     assert daemon.status()["cache_bytes"] // values.nbytes == cache
 
 

@@ -1,15 +1,13 @@
 """The cache of images changes how much is read and decoded, and never what comes out."""
 
 import os
-import re
 import time
-from pathlib import Path
 
 import pytest
 import torch
 from daemons import wait_for
-from samples import one_hot, write_noise
-from test_shards import write_tar
+from processes import bytes_read
+from samples import one_hot, write_noise, write_tar
 from torch.utils.data import ConcatDataset, Subset
 from torchvision.transforms import v2
 
@@ -51,10 +49,6 @@ def tally(daemon, data, order=None, **options):
     return status["cache_hits"], status["entry_point_hits"], status["cache_misses"]
 
 
-def bytes_read(daemon):
-    return int(re.search(r"rchar: (\d+)", Path(f"/proc/{daemon.pid}/io").read_text())[1])
-
-
 @pytest.mark.parametrize("budget", [0, 20_000, 5 * PIXEL_BYTES, 2**30])
 def test_no_budget_and_no_restart_changes_a_byte(photos, own_daemon, tmp_path, budget):
     others = settled(*(write_noise(tmp_path / f"other.{kind}", (77, 51)) for kind in ("png", "webp", "bmp")))
@@ -76,9 +70,9 @@ def test_entry_points_come_first_then_pixels_and_then_nothing_is_read(photos, ow
     assert 0 < daemon.status()["cache_bytes"] < sum(path.stat().st_size for path in photos) / 20
     assert tally(daemon, images(photos)) == (0, COUNT, COUNT)
     assert 1 < daemon.status()["cache_bytes"] / (COUNT * PIXEL_BYTES) < 1.05
-    before = bytes_read(daemon)
+    before = bytes_read(daemon.pid)
     assert tally(daemon, images(photos[::-1], v2.PILToTensor())) == (COUNT, 0, 0)
-    assert bytes_read(daemon) - before < photos[0].stat().st_size
+    assert bytes_read(daemon.pid) - before < photos[0].stat().st_size
 
 
 def test_without_the_cache_nothing_is_kept_or_taken(photos, own_daemon):
@@ -86,9 +80,9 @@ def test_without_the_cache_nothing_is_kept_or_taken(photos, own_daemon):
     epochs(images(photos), 3, cache=False)
     assert daemon.status()["cache_bytes"] == 0
     epochs(images(photos), 3)
-    before = bytes_read(daemon)
+    before = bytes_read(daemon.pid)
     assert tally(daemon, images(photos), cache=False) == (0, 0, 0)
-    assert bytes_read(daemon) - before >= sum(path.stat().st_size for path in photos)
+    assert bytes_read(daemon.pid) - before >= sum(path.stat().st_size for path in photos)
 
 
 def test_a_dataset_larger_than_the_cache_keeps_its_part_from_run_to_run(photos, own_daemon):

@@ -9,10 +9,9 @@ import torch
 import zarr
 from PIL import Image
 from python_data import Made
-from samples import by_step, on_ranks, one_hot
+from samples import by_step, on_ranks, one_hot, write_tar
 from stores import write_n5, write_npy, write_sharded
 from test_pixels import make
-from test_shards import write_tar
 from torch.utils.data import ConcatDataset, Subset, TensorDataset
 from torchvision import datasets
 from torchvision.transforms import v2

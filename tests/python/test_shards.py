@@ -9,7 +9,7 @@ import tarfile
 import pytest
 import torch
 from PIL import Image
-from samples import labels_of, numbers, on_ranks, one_hot
+from samples import labels_of, numbers, on_ranks, one_hot, write_tar
 from torchvision.transforms import v2
 
 import ringfeed
@@ -25,19 +25,6 @@ def pairs(labels, prefix="", shift=0):
     for label in labels:
         yield f"{prefix}{label}.png", picture(label + shift)
         yield f"{prefix}{label}.cls", b"%d" % label
-
-
-def write_tar(path, members, **options):
-    """A member's content is bytes, or else the attributes of its header."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tarfile.open(path, "w", **options) as tar:
-        for name, content in members:
-            info = tarfile.TarInfo(name)
-            attributes, content = ({"size": len(content)}, content) if isinstance(content, bytes) else (content, b"")
-            for key, value in attributes.items():
-                setattr(info, key, value)
-            tar.addfile(info, io.BytesIO(content))
-    return path
 
 
 def seen(loader):
