@@ -1,16 +1,13 @@
 """The recipes in docs/sampling.md, and the README's example, run as they stand on two ranks under torchrun."""
 
-import re
 import textwrap
 from collections import Counter
-from pathlib import Path
 
 import pytest
 import torch
 from launch import torchrun
+from manual import recipes
 from samples import write_image
-
-ROOT = Path(__file__).parents[2]
 
 # Runs each block with a train_step and an evaluate that note what they were given.
 RUNNER = """
@@ -34,17 +31,13 @@ RUNNER = """
 """
 
 
-def blocks_of(name):
-    return re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(), re.DOTALL)
-
-
 @pytest.fixture(scope="module")
 def results(tmp_path_factory, daemon):
     """For each block and kind of call: the (inputs, labels) of both ranks, step by step."""
     folder = tmp_path_factory.mktemp("recipes")
     for i in range(44):
         write_image(folder / "train" / ("common" if i < 40 else "rare") / f"{i}.png", i)
-    blocks = blocks_of("docs/sampling.md") + blocks_of("README.md")
+    blocks = list(recipes().values())
     assert len(blocks) == 8
     torch.save(blocks, folder / "blocks.pt")
     (folder / "run.py").write_text(textwrap.dedent(RUNNER))

@@ -1,0 +1,36 @@
+"""The manual's pages, and the code in them."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def sections(page):
+    """Each heading's text and code blocks, under the name that a link gives it, such as `gpu.md#cuda-graphs`."""
+    found = {}
+    for part in re.split(r"(^```.*?^```$|^#+ [^\n]*)", page.read_text(), flags=re.MULTILINE | re.DOTALL)[1:]:
+        if part.startswith("#"):
+            anchor = re.sub(r"[^\w -]", "", part.lstrip("# ").lower()).replace(" ", "-")
+            parts = found.setdefault(f"{page.name}#{anchor}", [])
+        else:
+            parts.append(part)
+    return found
+
+
+def blocks(language):
+    """The code of each section that has some in that language, in the manual's order."""
+    fence, found = f"```{language}\n", {}
+    for page in PAGES:
+        for name, parts in sections(page).items():
+            if code := "".join(part[len(fence) : -3] for part in parts if part.startswith(fence)):
+                found[name] = code
+    return found
+
+
+def recipes():
+    """The Python blocks that are whole scripts, after the imports in the first."""
+    python = blocks("python")
+    sampling = [name for name in python if name.startswith("sampling.md#") and name != "sampling.md#resuming"]
+    return {name: python[name] for name in [*sampling, "README.md#ringfeed"]}
