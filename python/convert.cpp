@@ -16,7 +16,11 @@ spec::Json to_tree(nb::handle object) {
   if (std::int64_t number = 0; nb::isinstance<nb::int_>(object) && nb::try_cast(object, number)) return number;
   if (std::uint64_t number = 0; nb::isinstance<nb::int_>(object) && nb::try_cast(object, number)) return number;
   if (nb::isinstance<nb::float_>(object)) return nb::cast<double>(object);
-  if (nb::isinstance<nb::str>(object)) return nb::borrow<nb::str>(object).c_str();
+  if (nb::isinstance<nb::str>(object)) {
+    auto* bytes = PyUnicode_EncodeFSDefault(object.ptr());
+    if (bytes == nullptr) throw nb::python_error();
+    return to_string(nb::steal<nb::bytes>(bytes));
+  }
   if (nb::isinstance<nb::bytes>(object)) {
     const auto bytes = nb::borrow<nb::bytes>(object);
     const auto* first = static_cast<const std::uint8_t*>(bytes.data());

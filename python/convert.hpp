@@ -30,6 +30,10 @@ std::span<const T> span_of(const Vector<T>& vector) {
 template <class T>
 T from_python(nb::handle description);
 
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+inline std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
 /// Nested dicts, with bytes for the arrays, but a numpy array of bytes for any weights.
 nb::object to_python(State state);
 

@@ -30,8 +30,7 @@ class PythonStore : public Store {
     const nb::gil_scoped_acquire gil;
     const auto result = store_->attr(method)(to_text(key), nb::bytes(value.data(), value.size())...);
     if (result.is_none()) return {};
-    const auto bytes = nb::cast<nb::bytes>(result);
-    return std::string(bytes.c_str(), bytes.size());
+    return to_string(nb::cast<nb::bytes>(result));
   }
 
   std::shared_ptr<nb::object> store_;
@@ -89,7 +88,7 @@ Supplied to_supplied(nb::handle supply) {
     const nb::gil_scoped_acquire gil;
     const auto keys =
         nb::cast<nb::bytes>(supply->attr("take_keys")(to_array(std::vector(indices.begin(), indices.end()))));
-    return std::string(keys.c_str(), keys.size());
+    return to_string(keys);
   };
   if (nb::cast<bool>(supply.attr("is_sized"))) {
     supplied.size = [supply = share(supply)] {

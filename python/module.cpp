@@ -15,20 +15,18 @@
 #include "rows.hpp"
 #include "spec/fingerprint.hpp"
 #include "spec/rules.hpp"
+#include "twisters.hpp"
 
 namespace ringfeed::python {
 namespace {
 
 using namespace nb::literals;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 template <class Call>
 auto unlocked(Call call) {
   const nb::gil_scoped_release release;
   return call();
 }
-
-std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 Sampler to_sampler(nb::handle description, const std::optional<Vector<double>>& weights) {
   if (nb::hasattr(description, "whole_batches")) return to_supplied(description);
@@ -195,6 +193,7 @@ void bind_functions(nb::module_& module) {
     const CopiesDone done;
     tensors.clear();
   });
+  module.attr("MAX_SUBSTITUTES") = spec::max_substitutes;
   module.def("dtype_names", &dtype_names);
   module.def("list_folder", [](const nb::bytes& root, const nb::bytes& program) {
     const auto path = to_string(root);
@@ -217,4 +216,5 @@ NB_MODULE(_core, module) {
   ringfeed::python::bind_local_rings(module);
   ringfeed::python::bind_functions(module);
   ringfeed::python::bind_rows(module);
+  ringfeed::python::bind_twisters(module);
 }

@@ -14,6 +14,7 @@ namespace ringfeed::spec {
 
 /// The most samples in a dataset, and the most draws in an epoch.
 inline constexpr std::int64_t max_samples = 0xffff'ffff;
+inline constexpr int max_substitutes = 100;  ///< In a row, for one bad sample.
 inline constexpr int max_world_size = 1 << 20;
 inline constexpr std::int64_t max_batch_size = 1 << 20;
 /// The most arrays in one dataset, and the most axes of one. A batch adds the indices, and an axis.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ringfeed/error.hpp"
+#include "spec/rules.hpp"
 
 namespace ringfeed::engine {
 namespace {
@@ -157,7 +158,8 @@ std::int64_t Assembly::substitute(std::size_t sample, std::int64_t index, const 
         fmt::format("cannot load {} (index {}): {}", course_->source->name_of(index), index, cause.what());
     if (course_->on_error == OnError::raise) throw DataError(message);
     if (course_->substitute) tried += course_->substitute->attempt + 1;
-    if (tried >= max_substitutes) throw DataError(fmt::format("{} substitutes in a row were bad: {}", tried, message));
+    if (tried >= spec::max_substitutes)
+      throw DataError(fmt::format("{} substitutes in a row were bad: {}", tried, message));
   }
   return course_->plan.substitute(step_, draws_.first_position + static_cast<std::int64_t>(sample), tried);
 }

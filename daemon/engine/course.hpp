@@ -12,8 +12,6 @@
 
 namespace ringfeed::engine {
 
-inline constexpr int max_substitutes = 100;
-
 /// All that decides the bytes of one rank's epoch.
 struct Course {
   std::shared_ptr<const sources::Source> source;

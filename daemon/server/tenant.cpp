@@ -40,8 +40,8 @@ void check_start(const wire::Start& request, const plan::Plan& plan) {
   const auto [sample, attempt] = *request.substitute;
   if (sample < 0 || sample >= std::ssize(plan.batch(request.step).indices))
     throw ArgumentError("the batch has no such sample");
-  if (attempt < 0 || attempt >= engine::max_substitutes)
-    throw ArgumentError(fmt::format("a sample has {} substitutes, numbered from 0", engine::max_substitutes));
+  if (attempt < 0 || attempt >= spec::max_substitutes)
+    throw ArgumentError(fmt::format("a sample has {} substitutes, numbered from 0", spec::max_substitutes));
 }
 
 cache::Odds odds_with_weights(const plan::Plan& plan, const wire::Blob& weights) {

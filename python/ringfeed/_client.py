@@ -67,7 +67,7 @@ class Client:
         self.settings = settings
         self.order = order
         self.work = work
-        self._on_error = on_error
+        self.on_error = on_error
         self._native = native
         self.labour = Labour()
         self._describer = Describer(order.needs_labels, order.is_native, native)
@@ -79,7 +79,7 @@ class Client:
 
     def _open(self) -> None:
         order, timeout = self.order, self.work.staffing.timeout or None
-        options = _core.Options(self.described, order.description, order.weights, self._on_error, timeout, PROGRAM)
+        options = _core.Options(self.described, order.description, order.weights, self.on_error, timeout, PROGRAM)
         options.stack = self.division.stacks
         for name, value in vars(self.settings).items():
             setattr(options, name, value)
@@ -228,7 +228,7 @@ class Client:
 
     def __getstate__(self) -> dict[str, Any]:
         arguments = {"order": self.order, "settings": self.settings, "work": self.work, "native": self._native}
-        return {**arguments, "dataset": self._dataset, "on_error": self._on_error, "outset": self.outset()}
+        return {**arguments, "dataset": self._dataset, "on_error": self.on_error, "outset": self.outset()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         outset, was_loaded = state.pop("outset"), self.was_loaded

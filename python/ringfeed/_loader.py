@@ -177,11 +177,19 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         if is_fabric_iterating():
             self._client.order.set_epoch(self.epoch)
         if self._notes_indices:
-            return note_indices(self, Batches(self._told(), replace(self._deliver, return_indices=True)))
-        batches = Batches(self._told(), self._deliver)
+            return note_indices(self, Batches(self._told(), replace(self._delivery(), return_indices=True)))
+        batches = Batches(self._told(), self._delivery())
         return _accelerate.track(self, batches) if self._is_prepared else batches
 
+    def _delivery(self) -> Delivery:
+        now = bool(self.return_indices), bool(self.pin_memory)
+        if now != (self._deliver.return_indices, self._deliver.pin_memory):
+            self._deliver = replace(self._deliver, return_indices=now[0], pin_memory=now[1])
+        return self._deliver
+
     def _told(self) -> Client:
+        if self.on_error != self._client.on_error:
+            raise UnsupportedError("A loader's on_error is fixed. Make a new loader, and pass it state_dict().")
         self._client.work = self._work()
         self._client.placed()
         return self._client
@@ -205,7 +213,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
 
     def peek(self) -> Any:
         """A batch to look at, on this rank alone. It advances nothing, and does not run a sampler of your own."""
-        return peek(self._told(), self._deliver)
+        return peek(self._told(), self._delivery())
 
     @property
     def native(self) -> bool:

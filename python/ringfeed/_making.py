@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from torch.utils.data import Subset, default_collate
 
 from ringfeed._collating import Allocate, Collating
+from ringfeed._core import MAX_SUBSTITUTES
 from ringfeed._failures import annotate
 from ringfeed._finishing import unstack
 from ringfeed._parts import Indices, Part
 from ringfeed._seeding import Generators
-
-_MAX_SUBSTITUTES = 100
 
 
 class Job(NamedTuple):
@@ -130,7 +129,7 @@ class Maker:
             try:
                 return read(items[0]), keys[0]
             except Exception as error:
-                if attempt == _MAX_SUBSTITUTES:
+                if attempt == MAX_SUBSTITUTES:
                     last = f"{attempt} substitutes in a row were bad. The last was the sample with index {keys[0]!r}."
                     raise annotate(error, last)  # noqa: B904
 

@@ -146,7 +146,7 @@ class Describer:
             return {"named": dataset.name}, Decoded(FinishArrays(dataset))
         if type(dataset) is Shards:
             steps, part = _decoded_images(dataset)
-            return dataset.describe(steps), part
+            return dataset._describe(steps), part
         if holds_pixels(dataset):
             steps, part = _decoded_images(dataset, channels_of(dataset))
             return describe_pixels(dataset, steps), part

@@ -39,13 +39,13 @@ class Shards(Dataset[tuple[Any, int]]):
         self.apply_exif_orientation = apply_exif_orientation
         self._size = self._open().dataset_size()
 
-    def describe(self, steps: list[dict[str, Any]]) -> dict[str, Any]:
+    def _describe(self, steps: list[dict[str, Any]]) -> dict[str, Any]:
         """What the daemon needs to read these tars and run `steps` on their images."""
         turn = bool(self.apply_exif_orientation)
         return {"shards": {"pattern": self._patterns, "transform": steps, "apply_exif_orientation": turn}}
 
     def _open(self, sampler: object = "sequential") -> _core.Loader:
-        return open_in_daemon(self.describe([]), sampler)
+        return open_in_daemon(self._describe([]), sampler)
 
     def __len__(self) -> int:
         return self._size

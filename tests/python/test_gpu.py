@@ -274,7 +274,7 @@ def test_a_ring_that_cannot_be_pinned_costs_a_warning_and_a_copy(arrays):
     rows, _ = next(iter(loader))
     runtime = torch.cuda.cudart()
     torch.cuda.check_error(runtime.cudaHostRegister(rows.data_ptr(), rows.nbytes, 0))  # No page can be pinned twice.
-    loader._deliver = ringfeed.DataLoader(arrays, pin_memory=True)._deliver
+    loader.pin_memory = True
     with pytest.warns(RuntimeWarning, match="cannot pin a ring .* CUDA_ERROR_HOST_MEMORY_ALREADY") as warnings:
         batches = [batch[0] for batch in loader]
     runtime.cudaHostUnregister(rows.data_ptr())

@@ -183,3 +183,18 @@ def test_bad_arguments_are_value_errors(data, options, message):
     with pytest.raises(ValueError, match=message) as caught:
         ringfeed.DataLoader(data, **options)
     assert isinstance(caught.value, ringfeed.Error)
+
+
+def test_attributes_that_are_assigned_later_count_or_are_refused(data):
+    loader = ringfeed.DataLoader(data, 2)
+    loader.return_indices = True
+    assert loader.peek()[1].tolist() == next(iter(loader))[1].tolist() == [0, 1]
+    assert isinstance(loader.peek()[0], list)
+    loader.on_error = "skip"
+    with pytest.raises(ringfeed.UnsupportedError, match="on_error is fixed"):
+        iter(loader)
+
+
+def test_a_name_that_is_not_utf8_reaches_the_daemon():
+    with pytest.raises(ringfeed.ArgumentError, match='no dataset "\udcff"'):
+        len(ringfeed.Named("\udcff"))
