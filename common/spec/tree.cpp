@@ -124,7 +124,10 @@ void decode_bulk(const Json& tree, std::vector<std::int64_t>& numbers) {
 }
 
 Json encode_special(const std::vector<std::string>& texts) {
+  std::size_t size = 0;
+  for (const auto& text : texts) size += text.size() + 1;
   std::vector<std::uint8_t> bytes;
+  bytes.reserve(size);
   for (const auto& text : texts) bytes.insert(bytes.end(), text.c_str(), text.c_str() + text.size() + 1);
   return Json::binary(std::move(bytes));
 }
@@ -133,6 +136,7 @@ void decode_bulk(const Json& tree, std::vector<std::string>& texts) {
   const auto& bytes = tree.get_binary();
   expect(tree, bytes.empty() || bytes.back() == 0, "texts that end with a zero byte");
   texts.clear();
+  texts.reserve(static_cast<std::size_t>(std::ranges::count(bytes, 0)));
   for (std::size_t at = 0; at < bytes.size(); at += texts.back().size() + 1) {
     texts.emplace_back(reinterpret_cast<const char*>(&bytes[at]));
   }

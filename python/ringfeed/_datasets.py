@@ -40,7 +40,7 @@ class Images(Dataset[tuple[Any, int]]):
     ) -> None:
         if isinstance(paths, str | bytes | os.PathLike):
             raise ArgumentError("Images: paths must be a list of files. For a folder, use ImageFolder.")
-        self.paths = list(map(os.fspath, paths))
+        self.paths = [os.fspath(path) for path in paths]
         self.targets = integers("Images: labels", labels).copy()
         self.transform = transform
         self.apply_exif_orientation = apply_exif_orientation
