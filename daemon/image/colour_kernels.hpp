@@ -64,33 +64,47 @@ struct Shade {
   int high, low, origin, plus, minus;
 };
 
-/// Which sixth of the circle a colour lies in, and its levels by rank.
+/// Which sixth of the circle a colour lies in, where 6 is 0, and its two lower levels. The highest never changes.
 struct Ranked {
-  int sixth, high, middle, low;
+  int sixth, middle, low;
 };
 
+/// In three loops, since GCC would join the conditions of one into branches, which it does not vectorise.
 template <class Turn>
-HWY_INLINE void turn_hues(Byte* HWY_RESTRICT red, Byte* HWY_RESTRICT green, Byte* HWY_RESTRICT blue, std::size_t count,
-                          Turn turn) {
-  for (std::size_t i = 0; i < count; ++i) {
-    const int r = red[i];
-    const int g = green[i];
-    const int b = blue[i];
-    const int top = HWY_MAX(r, HWY_MAX(g, b));
-    const int behind = r == top ? b : g == top ? r : g;
-    const int ahead = r == top ? g : g == top ? b : r;
-    const int origin = r == top ? 0 : g == top ? 2 : 4;
-    const Ranked to = turn(Shade{top, HWY_MIN(r, HWY_MIN(g, b)), origin, top - behind, top - ahead});
+HWY_INLINE void turn_hues(Byte* red, Byte* green, Byte* blue, std::size_t total, Turn turn) {
+  constexpr std::size_t stretch = 512;
+  Byte high[stretch], low[stretch], origin[stretch], plus[stretch], minus[stretch], sixth[stretch], middle[stretch];
+  for (std::size_t first = 0; first < total; first += stretch) {
+    const auto count = std::min(stretch, total - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Byte r = red[first + i];
+      const Byte g = green[first + i];
+      const Byte b = blue[first + i];
+      const Byte top = high[i] = HWY_MAX(r, HWY_MAX(g, b));
+      low[i] = HWY_MIN(r, HWY_MIN(g, b));
+      plus[i] = top - (r == top ? b : g == top ? r : g);
+      minus[i] = top - (r == top ? g : g == top ? b : r);
+      origin[i] = r == top ? 0 : g == top ? 2 : 4;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const Ranked to = turn(Shade{high[i], low[i], origin[i], plus[i], minus[i]});
+      sixth[i] = static_cast<Byte>(to.sixth);
+      middle[i] = static_cast<Byte>(to.middle);
+      low[i] = static_cast<Byte>(to.low);
+    }
     // A channel is highest in the two sixths beside its own hue, and lowest in the opposite two.
-    const auto level = [&](int own) __attribute__((always_inline)) {
-      const int since = to.sixth + 1 - own;
-      const int phase = since < 0 ? since + 6 : since > 5 ? since - 6 : since;
-      const int unless_high = phase == 2 ? to.middle : phase == 5 ? to.middle : to.low;
-      return static_cast<Byte>(phase < 2 ? to.high : unless_high);
-    };
-    red[i] = level(0);
-    green[i] = level(2);
-    blue[i] = level(4);
+    for (Byte ahead = 1; Byte* const levels : {red, green, blue}) {
+      for (std::size_t i = 0; i < count; ++i) {
+        const Byte since = sixth[i] + ahead;
+        const Byte phase = since > 5 ? since - 6 : since;
+        const auto only_if = [](bool holds, Byte level) {
+          return static_cast<Byte>(level & -static_cast<Byte>(holds));
+        };
+        levels[first + i] = only_if(phase < 2, high[i]) | only_if(phase == 2, middle[i]) |
+                            only_if(static_cast<Byte>(phase - 3) < 2, low[i]) | only_if(phase == 5, middle[i]);
+      }
+      ahead = (ahead + 4) % 6;
+    }
   }
 }
 
@@ -104,7 +118,7 @@ void shift_hue(Byte* red, Byte* green, Byte* blue, std::size_t count, double tur
     const float middle =
         to_float(in.low + odd * spread) + to_float(spread - 2 * odd * spread) * (hue - to_float(whole));
     const int turns_past = whole * 43 >> 8;  // Divides by 6.
-    return Ranked{whole - 6 * turns_past, in.high, static_cast<int>(middle * (255.999F / 255)), in.low};
+    return Ranked{whole - 6 * turns_past, static_cast<int>(middle * (255.999F / 255)), in.low};
   };
   // Pillow goes through hue and saturation in bytes. One step of hue is up to six levels, so its roundings all matter.
   const auto in_bytes = [steps = static_cast<int>(turns * 255)](Shade in) __attribute__((always_inline)) {
@@ -122,7 +136,7 @@ void shift_hue(Byte* red, Byte* green, Byte* blue, std::size_t count, double tur
     const int odd = whole & 1;
     const double drop = odd * double{saturation * part} + (1 - odd) * (saturation * (1.0 - part));
     // NOLINTBEGIN(bugprone-incorrect-roundings): neither is negative, and lround does not vectorise.
-    return Ranked{whole == 6 ? 0 : whole, in.high, static_cast<int>(in.high * (1 - drop) + 0.5),
+    return Ranked{whole, static_cast<int>(in.high * (1 - drop) + 0.5),
                   static_cast<int>(to_float(in.high) * (1 - saturation) + 0.5F)};
     // NOLINTEND(bugprone-incorrect-roundings)
   };
