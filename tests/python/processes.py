@@ -43,6 +43,15 @@ def threads(pid):
     return set(os.listdir(f"/proc/{pid}/task"))
 
 
+def lasting_threads(pid):
+    """Without a daemon's readers, which come and go with the files that the kernel drops from its cache."""
+    names = {}
+    for thread in threads(pid):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/comm") as name:
+            names[thread] = name.read().strip()
+    return {thread: name for thread, name in names.items() if name != "ringfeed-reader"}
+
+
 def shared_mappings(pid, label="ringfeed"):
     """The inodes of the memfds that a process maps."""
     return {line.split()[4] for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if f"memfd:{label}" in line}

@@ -9,7 +9,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from daemons import cli, wait_for
-from processes import holdings, holds_at_most, is_running, output_of, read_line, shared_mappings, threads, trainer
+from processes import (
+    holdings,
+    holds_at_most,
+    is_running,
+    lasting_threads,
+    output_of,
+    read_line,
+    shared_mappings,
+    trainer,
+)
 from samples import assert_shares, labels_of, write_image
 from torchvision.transforms import v2
 
@@ -53,11 +62,12 @@ def test_the_whole_service_flow(data, own_daemon):
                 drawn += own
             assert len(drawn) == 4000
             assert_shares(drawn, weights)
-            seen.append((threads(daemon.pid), shared_mappings(daemon.pid, "ringfeed-ring")))
+            seen.append((lasting_threads(daemon.pid), shared_mappings(daemon.pid, "ringfeed-ring")))
             tell(first)
             tell(second)
         assert len(seen[0][1]) == 2
-        assert all(state == seen[0] for state in seen)
+        assert {"ringfeed-worker", "ringfeed-feed"} <= set(seen[0][0].values())
+        assert seen == [seen[0]] * 20
 
         # Rank 0 now waits for rank 1, and a loader here waits for a batch that takes minutes.
         slow = v2.Compose([v2.Resize(2000), v2.Resize(1), v2.PILToTensor()])
