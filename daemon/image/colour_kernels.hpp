@@ -71,6 +71,7 @@ struct Ranked {
 
 /// In three loops, since GCC would join the conditions of one into branches, which it does not vectorise.
 template <class Turn>
+// NOLINTNEXTLINE(readability-non-const-parameter): the last loop writes through all three.
 HWY_INLINE void turn_hues(Byte* red, Byte* green, Byte* blue, std::size_t total, Turn turn) {
   constexpr std::size_t stretch = 512;
   Byte high[stretch], low[stretch], origin[stretch], plus[stretch], minus[stretch], sixth[stretch], middle[stretch];
