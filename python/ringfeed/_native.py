@@ -3,9 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ Description = dict[str, Any]
 _OTHER_FORMATS = re.compile(rb"\.(ppm|pgm|tiff?)\0", re.IGNORECASE)
 
 
-def _pack_paths(paths: Iterable[Any]) -> bytes:
+def _pack_paths(paths: Sequence[Any]) -> bytes:
     try:
         packed = os.fsencode("\0".join([*map(os.fspath, paths), ""]))
     except TypeError as error:
@@ -38,12 +37,12 @@ def _pack_paths(paths: Iterable[Any]) -> bytes:
 
 
 def _pack_samples(samples: Sequence[tuple[Any, Any]]) -> tuple[bytes, bytes]:
-    labels = list(map(itemgetter(1), samples))
+    labels = [label for _, label in samples]
     if others := set(map(type, labels)) - {int, np.int64}:
         raise UnsupportedError(
             f"The daemon needs int labels, and `samples` has labels of type {others.pop().__name__}."
         )
-    return _pack_paths(map(itemgetter(0), samples)), np.array(labels, np.int64).tobytes()
+    return _pack_paths([path for path, _ in samples]), np.array(labels, np.int64).tobytes()
 
 
 def _pack_indices(indices: Any, samples: int) -> tuple[bytes, Indices]:

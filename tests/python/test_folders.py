@@ -94,3 +94,12 @@ def test_a_named_pipe_is_a_bad_sample_not_a_hang(tmp_path):
     os.mkfifo(tmp_path / "pipe.png")
     with pytest.raises(ringfeed.DataError, match="not a regular file"):
         ringfeed.DataLoader(ringfeed.Images([tmp_path / "pipe.png"], [0])).peek()
+
+
+def test_samples_that_are_not_pairs_are_refused_as_by_torchvision(tmp_path):
+    path = write_image(tmp_path / "a" / "0.png", 0)
+    data = datasets.ImageFolder(tmp_path, PILToTensor())
+    data.samples = [(str(path), 0, "more")]
+    for read in (lambda: data[0], lambda: ringfeed.DataLoader(data)):
+        with pytest.raises(ValueError, match="too many values"):
+            read()
