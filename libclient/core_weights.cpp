@@ -30,8 +30,8 @@ void Core::update_weights(std::span<const std::int64_t> indices, std::span<const
                           std::optional<Stamp> stamp) {
   weighted("update_weights");
   const auto samples = setup()->found.dataset_size;
+  check_reports(indices, values, samples);
   if (!merging_) return ledger_.report(indices, values, stamp ? *stamp : ledger_.stamp(), samples);
-  Ledger().report(indices, values, Stamp(), samples);  // Only for its checks.
   postponed_.emplace_back([this, stamp, samples, kept_indices = std::vector(std::from_range, indices),
                            kept_values = std::vector<double>(std::from_range, values)] {
     ledger_.report<double>(kept_indices, kept_values, stamp ? *stamp : ledger_.stamp(), samples);

@@ -40,6 +40,18 @@ template wire::Blob make_table(std::string_view, std::span<const double>, const 
 template wire::Blob make_table(std::string_view, std::span<const float>, const Weighted&, const wire::Prepared&,
                                wire::Fd);
 
+template <class Real>
+void check_reports(std::span<const std::int64_t> indices, std::span<const Real> values, std::int64_t samples) {
+  if (indices.size() != values.size()) {
+    throw ArgumentError(fmt::format("update_weights: got {} values for {} indices.{}", values.size(), indices.size(),
+                                    values.size() == 1 ? " For a loss per sample, use reduction=\"none\"." : ""));
+  }
+  for (std::size_t i = 0; i < indices.size(); ++i) spec::check_report("update_weights", indices[i], values[i], samples);
+}
+
+template void check_reports(std::span<const std::int64_t>, std::span<const double>, std::int64_t);
+template void check_reports(std::span<const std::int64_t>, std::span<const float>, std::int64_t);
+
 void Ledger::replace(wire::Blob table) {
   replacement_ = std::move(table);
   replaced_at_ = spec::make_stamp(step_, 1 + ++calls_);
@@ -49,11 +61,6 @@ void Ledger::replace(wire::Blob table) {
 template <class Real>
 void Ledger::report(std::span<const std::int64_t> indices, std::span<const Real> values, Stamp stamp,
                     std::int64_t samples) {
-  if (indices.size() != values.size()) {
-    throw ArgumentError(fmt::format("update_weights: got {} values for {} indices.{}", values.size(), indices.size(),
-                                    values.size() == 1 ? " For a loss per sample, use reduction=\"none\"." : ""));
-  }
-  for (std::size_t i = 0; i < indices.size(); ++i) spec::check_report("update_weights", indices[i], values[i], samples);
   const auto marked = static_cast<std::uint64_t>(stamp);
   const auto when = marked >> 56 == merges_ ? marked << 8 >> 8 : spec::make_stamp(0, 1);
   if (when <= replaced_at_) return;

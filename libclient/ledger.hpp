@@ -16,6 +16,10 @@ template <class Real>
 wire::Blob make_table(std::string_view caller, std::span<const Real> weights, const Weighted& sampler,
                       const wire::Prepared& loader, wire::Fd blank = {});
 
+/// Checks one call's reports for a dataset of so many samples. Throws ArgumentError.
+template <class Real>
+void check_reports(std::span<const std::int64_t> indices, std::span<const Real> values, std::int64_t samples);
+
 /// A rank's weights as last merged, and all that it has said about them since. The daemon keeps neither, so its
 /// death loses nothing. A call that throws changes nothing.
 class Ledger {
@@ -23,6 +27,7 @@ class Ledger {
   const wire::Weights& merged() const { return merged_; }
 
   void replace(wire::Blob table);
+  /// They must have passed `check_reports`.
   template <class Real>
   void report(std::span<const std::int64_t> indices, std::span<const Real> values, Stamp stamp, std::int64_t samples);
   Stamp stamp() { return Stamp{std::uint64_t{merges_} << 56 | spec::make_stamp(step_, 1 + ++calls_)}; }

@@ -182,10 +182,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         return _accelerate.track(self, batches) if self._is_prepared else batches
 
     def _delivery(self) -> Delivery:
-        now = bool(self.return_indices), bool(self.pin_memory)
-        if now != (self._deliver.return_indices, self._deliver.pin_memory):
-            self._deliver = replace(self._deliver, return_indices=now[0], pin_memory=now[1])
-        return self._deliver
+        return replace(self._deliver, return_indices=bool(self.return_indices), pin_memory=bool(self.pin_memory))
 
     def _told(self) -> Client:
         if self.on_error != self._client.on_error:
