@@ -24,18 +24,10 @@ def fingerprint(tensors: Sequence[torch.Tensor]) -> str:
         digest.update(f"{tensor.dtype} {tuple(tensor.shape)}".encode())
         if tensor.layout is not torch.strided or tensor.is_quantized:
             continue
-        rows = tensor.detach()[:: len(tensor) // 32 + 1]
-        if rows.numel():
-            rows = rows.reshape(len(rows), -1)
-            digest.update(
-                rows[:, :: rows.shape[1] // 256 + 1]
-                .flatten()
-                .clone(memory_format=torch.contiguous_format)
-                .view(torch.uint8)
-                .cpu()
-                .numpy()
-                .tobytes()
-            )
+        if tensor.numel():
+            step, width = tensor.shape[0] // 32 + 1, tensor.numel() // tensor.shape[0]
+            some = tensor.detach()[::step].reshape(-1, width)[:, :: width // 256 + 1]
+            digest.update(some.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy(force=True).data)
     return digest.hexdigest()
 
 
