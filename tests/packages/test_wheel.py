@@ -1,5 +1,6 @@
 """The demo's two-rank job, outside the checkout: from the wheel that `./dev package` has built, and from git."""
 
+import json
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,17 @@ def test_the_wheel_needs_no_compiler_and_no_library(python, dist, plain_environm
         assert [name for name in outside if not OF_EVERY_LINUX.match(name)] == []
     subprocess.run([python.with_name("ringfeed"), "--version"], env=plain_environment, check=True)
     assert_the_demo_learns(python, tmp_path, plain_environment)
+
+
+def test_the_wheel_has_the_licence_of_each_library_in_it(dist):
+    with zipfile.ZipFile(dist("whl")) as wheel:
+        (bill,) = (json.loads(wheel.read(name)) for name in wheel.namelist() if name.endswith(".cdx.json"))
+        licences = {
+            Path(one.filename).name for one in wheel.infolist() if "/licenses/" in one.filename and one.file_size
+        }
+    bundled = {part["name"] for part in bill["components"] if part["purl"].startswith("pkg:deb")}
+    assert any(name.startswith("libjpeg") for name in bundled)
+    assert bundled | {"nanobind", "LGPL-2.1"} <= licences
 
 
 @pytest.mark.timeout(1800)
