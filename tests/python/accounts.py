@@ -6,7 +6,10 @@ import os
 import pwd
 from concurrent.futures import ProcessPoolExecutor
 
+import pytest
 import torch
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 
 
 class Account:

@@ -1,11 +1,10 @@
 import contextlib
 import os
 import signal
-import tempfile
 from pathlib import Path
 
 import pytest
-from daemons import Daemon, cli
+from daemons import Daemon, cli, short_folder
 from samples import numbered
 
 # A shell makes its background jobs ignore it, and the processes that tests interrupt would inherit that.
@@ -50,13 +49,24 @@ def own_daemon(monkeypatch):
 
 
 @pytest.fixture
+def configured(own_daemon, tmp_path):
+    """As `own_daemon`, with the text of a config file whose paths are relative to `tmp_path`."""
+
+    def start(config, *arguments):
+        (tmp_path / "config.yaml").write_text(config)
+        return own_daemon("--config", tmp_path / "config.yaml", *arguments)
+
+    return start
+
+
+@pytest.fixture
 def runtime(monkeypatch):
     """A runtime folder with no daemon in it. Those that a test starts there are stopped afterwards."""
-    with tempfile.TemporaryDirectory(prefix="rf-", dir="/tmp") as folder:
+    with short_folder() as folder:
         monkeypatch.delenv("RINGFEED_SOCKET")
-        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
-        yield Path(folder)
-        for socket in list(Path(folder).rglob("*.sock")):
+        monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
+        yield folder
+        for socket in list(folder.rglob("*.sock")):
             cli("stop", "--socket", socket)
 
 
@@ -64,3 +74,9 @@ def runtime(monkeypatch):
 def data(tmp_path_factory):
     """100 numbered images, which no test may change."""
     return numbered(tmp_path_factory.mktemp("numbered"), 100)
+
+
+@pytest.fixture(params=[0, 2])
+def workers(request):
+    """Runs a test with Python's work in the trainer, and in worker processes."""
+    return request.param

@@ -1,7 +1,9 @@
 """Real daemon processes for tests."""
 
+import contextlib
 import json
 import shutil
+import struct
 import subprocess
 import sysconfig
 import tempfile
@@ -49,3 +51,22 @@ class Daemon:
         self.process.terminate()
         self.process.wait(20)
         shutil.rmtree(self.folder)
+
+
+def settled(*paths):
+    """The daemon trusts the times of files, and of those in folders, only once they are a moment old."""
+    newest = max(file.stat().st_ctime for path in paths for file in [path, *path.rglob("*")])
+    wait_for(lambda: time.time() > newest + 0.05)
+    return paths
+
+
+def frame(version, size=0):
+    """The header of a message of that many bytes."""
+    return struct.pack("<4sHHII", b"RFED", version, 0, 1, size)
+
+
+@contextlib.contextmanager
+def short_folder():
+    """One whose path leaves room for a socket's name."""
+    with tempfile.TemporaryDirectory(prefix="rf-", dir="/tmp") as name:
+        yield Path(name)

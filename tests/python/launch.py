@@ -3,12 +3,15 @@
 import contextlib
 import json
 import os
+import re
 from pathlib import Path
 
 from processes import read_line, trainer
 
 HERE = Path(__file__).parent
 PATH = os.pathsep.join([str(HERE), str(HERE.parents[1] / "examples")])
+# The line that the examples' trainers print after an epoch.
+REPORT = re.compile(r"epoch \d+ \| drew \w+ +(\d+)%.* \| accuracy +(\d+)%, on \w+ +(\d+)% \| waited [\d.]+ s")
 
 FIRST = """
     import json, sys, local_torchrun

@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 from torchvision import transforms as v1
-from torchvision.datasets import MNIST
+from torchvision.datasets import MNIST, VisionDataset
 from torchvision.transforms import InterpolationMode, v2
 
 import ringfeed
@@ -31,6 +31,20 @@ def noise(folder, height, width, low=-64, high=320):
 def opened(path, channels=3):
     with Image.open(path) as image:
         return image.convert("RGB" if channels == 3 else "L")
+
+
+def in_memory(kind, *steps, count=20):
+    """MNIST or CIFAR, with the types and memory layout of the constructor, which for CIFAR needs the real files."""
+    dataset = kind.__new__(kind)
+    VisionDataset.__init__(dataset, "", transform=v1.Compose(steps or [v2.PILToTensor()]))
+    random = np.random.default_rng(0)
+    if issubclass(kind, MNIST):
+        dataset.data = torch.from_numpy(random.integers(0, 256, (count, 28, 28), np.uint8))
+        dataset.targets = torch.arange(count) % 10
+    else:
+        dataset.data = random.integers(0, 256, (count, 3, 32, 32), np.uint8).transpose(0, 2, 3, 1)
+        dataset.targets = [i % 10 for i in range(count)]
+    return dataset
 
 
 def dataset_of(paths, transform, channels=3):
@@ -61,3 +75,14 @@ def assert_matches(paths, steps, atol=0.0, channels=3):
         theirs = transform(opened(path, channels)).as_subclass(torch.Tensor)
         assert ours.dtype == theirs.dtype
         torch.testing.assert_close(ours.double(), theirs.double(), rtol=0, atol=atol, msg=lambda m, p=path: f"{p}: {m}")
+
+
+def hooked(transform):
+    transform.register_forward_hook(lambda module, arguments, image: image)
+    return transform
+
+
+def one_slow_batch(data, **options):
+    """A loader whose only batch takes minutes, from a dataset of 100 files."""
+    slow = v2.Compose([v2.Resize(2000), v2.Resize(1), v2.PILToTensor()])
+    return ringfeed.DataLoader(ringfeed.Images(data.paths * 1000, [0] * 100_000, slow), 100_000, **options)

@@ -78,3 +78,20 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def lies_in_a_ring(array):
+    """Of a tensor or a numpy array in this process."""
+    address = array.data_ptr() if hasattr(array, "data_ptr") else array.ctypes.data
+    lines = [line for line in Path("/proc/self/maps").read_text().splitlines() if "memfd:ringfeed-ring" in line]
+    return any(address in range(*(int(end, 16) for end in line.split()[0].split("-"))) for line in lines)
+
+
+def blobs(pid, larger_than=2**20):
+    """The inodes of the memfds of bulk data that a process holds."""
+    inodes = set()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if "ringfeed-data" in os.readlink(link) and (status := link.stat()).st_size > larger_than:
+                inodes.add(status.st_ino)
+    return inodes

@@ -1,4 +1,4 @@
-"""Datasets and collate functions of the kinds that people write. They are here so that spawned workers find them."""
+"""Datasets, samplers and collate functions as people write them. They are here so that spawned workers find them."""
 
 import collections
 import dataclasses
@@ -144,3 +144,16 @@ def assert_alike(ours, theirs):
             assert_alike(one, other)
     else:
         assert ours == theirs
+
+
+class ByEpoch:
+    """A sampler that draws the epoch's number, so many times."""
+
+    def __init__(self, draws=1):
+        self.draws, self.epoch = draws, 0
+
+    def set_epoch(self, epoch):
+        self.epoch = epoch
+
+    def __iter__(self):
+        return iter([self.epoch] * self.draws)

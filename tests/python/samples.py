@@ -58,6 +58,10 @@ def numbers(images):
     return (images[:, 0, 0, 0].long() + 256 * images[:, 1, 0, 0].long()).tolist()
 
 
+def numbers_of(loader):
+    return [number for images, _ in loader for number in numbers(images)]
+
+
 def label_batches(loader):
     return [batch[-1].tolist() for batch in loader]
 

@@ -1,6 +1,8 @@
 """Arrays written by tensorstore, zarr-python and numpy, and ways to read them back through a loader."""
 
 import itertools
+import json
+import struct
 
 import numpy as np
 import tensorstore
@@ -50,6 +52,20 @@ def write_npy(path, values):
     with open(path, "wb") as file:
         np.save(file, values)
     return path
+
+
+def idx_bytes(values, code=8):
+    """`code` is the format's for the values' type."""
+    header = struct.pack(f">HBB{values.ndim}I", 0, code, values.ndim, *values.shape)
+    return header + values.astype(values.dtype.newbyteorder(">")).tobytes()
+
+
+def hollow_zarr(folder, shape, chunks, compressor=None):
+    """An array of bytes whose chunks are all missing, and so read as 7."""
+    folder.mkdir()
+    metadata = {"zarr_format": 2, "shape": shape, "chunks": chunks, "dtype": "|u1", "fill_value": 7, "order": "C"}
+    (folder / ".zarray").write_text(json.dumps({**metadata, "compressor": compressor, "filters": None}))
+    return folder
 
 
 def epoch(loader):

@@ -124,7 +124,7 @@ def test_a_npy_file_of_many_chunks_reads_whole(tmp_path, shape, order):
 @pytest.mark.parametrize(("code", "dtype"), [(8, "u1"), (9, "i1"), (11, "i2"), (12, "i4"), (13, "f4"), (14, "f8")])
 def test_idx_reads_plain_and_gzipped(tmp_path, code, dtype):
     values = noise((7, 2, 3), dtype)
-    content = struct.pack(">HBB3I", 0, code, 3, *values.shape) + values.astype(f">{dtype}").tobytes()
+    content = stores.idx_bytes(values, code)
     (tmp_path / "plain").write_bytes(content)
     (tmp_path / "packed").write_bytes(gzip.compress(content))
     for field in read(ringfeed.Arrays(tmp_path / "plain", tmp_path / "packed")):

@@ -4,7 +4,6 @@ import gzip
 import json
 import os
 import shutil
-import time
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,7 @@ import pytest
 import stores
 import torch
 import zarr
-from daemons import wait_for
+from daemons import settled, wait_for
 from processes import bytes_read
 from stores import assert_same, epoch, noise, read, write_n5, write_npy, write_sharded
 from torch.utils.data import ConcatDataset, Subset
@@ -21,12 +20,6 @@ import ringfeed
 from ringfeed import ArgumentError, Arrays, DataError, DataLoader, Patches, UnsupportedError
 
 WRITERS = [write_npy, partial(write_n5, chunks=(4, 4)), partial(write_sharded, chunks=(2, 4))]
-
-
-def settle(path):
-    """The daemon trusts a file's times only once they are a moment old."""
-    newest = max(file.stat().st_ctime for file in [path, *path.rglob("*")])
-    wait_for(lambda: time.time() > newest + 0.05)
 
 
 def test_patches_are_the_same_box_of_each_array_with_leading_axes_whole(tmp_path):
@@ -67,12 +60,12 @@ def test_a_rewritten_array_is_never_served_stale(tmp_path, own_daemon, write, ca
     daemon = own_daemon("--workers", 2)
     path, versions = tmp_path / "array", [noise((8, 8), seed=seed) for seed in range(4)]
     versions[1][4:] = 0  # Its chunks vanish, and come back in the next version.
-    settle(write(path, versions[0]))
+    settled(write(path, versions[0]))
     with DataLoader(Arrays(path), 8, cache=cache) as loader:
         for number in range(3):
             assert_same(epoch(loader)[0], versions[number])
             wait_for(lambda number=number: daemon.status()["loaders"][0]["batches"] >= number + 2)
-            settle(write(path, versions[number + 1]))
+            settled(write(path, versions[number + 1]))
     assert_same(read(Arrays(path), cache=cache)[0], versions[3])
 
 
@@ -89,7 +82,7 @@ def test_an_array_may_change_its_encoding_between_epochs_but_not_its_shape(tmp_p
 @pytest.mark.parametrize("cache", [True, False])
 def test_a_chunk_is_read_once_for_all_patches_and_kept_only_if_wanted(tmp_path, own_daemon, cache):
     values = noise((512, 512))
-    settle(write_n5(tmp_path, values, (128, 128), "raw"))
+    settled(write_n5(tmp_path, values, (128, 128), "raw"))
     daemon = own_daemon("--workers", 2)
     data = Patches(tmp_path, shape=(64, 64), stride=32)
     for run in range(2):
@@ -114,15 +107,14 @@ def test_a_store_that_the_trainer_has_read_loads_all_the_same(tmp_path):
     assert_same(read(Arrays(tmp_path), num_workers=2, timeout=20)[0], values)
 
 
-def test_the_config_declares_arrays_and_patches(tmp_path, own_daemon):
+def test_the_config_declares_arrays_and_patches(tmp_path, configured):
     values = noise((4, 6), "uint8")
     write_n5(tmp_path / "cells", values, (3, 3))
-    (tmp_path / "config.yaml").write_text(
+    configured(
         "datasets:\n"
         "  rows: {arrays: {paths: [cells, cells], dtype: [float32, null]}}\n"
         "  boxes: {patches: {paths: cells, shape: [2, 2], origins: [0, 1, 2, 4]}}\n"
     )
-    own_daemon("--config", tmp_path / "config.yaml")
     floats, stored = read(ringfeed.Named("rows"))
     assert_same(floats, values.astype(np.float32))
     assert_same(stored, values)
@@ -205,7 +197,7 @@ def test_a_shard_with_a_wrong_checksum_is_an_error_and_so_is_a_deleted_array(tmp
 def test_writes_through_a_memory_map_show_in_the_next_epoch(tmp_path):
     mapped = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.int32, (8, 2))
     mapped[:] = 0
-    settle(tmp_path / "a.npy")
+    settled(tmp_path / "a.npy")
     loader = DataLoader(Arrays(tmp_path / "a.npy"), 4)
     for value in range(1, 5):
         mapped[:] = value

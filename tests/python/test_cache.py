@@ -1,11 +1,10 @@
 """The cache of images changes how much is read and decoded, and never what comes out."""
 
 import os
-import time
 
 import pytest
 import torch
-from daemons import wait_for
+from daemons import settled, wait_for
 from processes import bytes_read
 from samples import one_hot, write_noise, write_tar
 from torch.utils.data import ConcatDataset, Subset
@@ -17,12 +16,6 @@ CROP = v2.Compose([v2.RandomResizedCrop(32), v2.RandomHorizontalFlip(), v2.PILTo
 SIZE = (320, 240)
 PIXEL_BYTES = 4 * 320 * 240
 COUNT = 40
-
-
-def settled(*paths):
-    """The daemon trusts a file's times only once they are a moment old."""
-    wait_for(lambda: time.time() > max(path.stat().st_ctime for path in paths) + 0.05)
-    return paths
 
 
 @pytest.fixture(scope="module")

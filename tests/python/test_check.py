@@ -1,16 +1,15 @@
 """ringfeed check and ringfeed preview."""
 
-import json
 import os
 import re
-import tarfile
 
 import numpy as np
 import pytest
 import torch
 from daemons import cli
 from PIL import Image
-from samples import write_image, write_noise
+from samples import write_image, write_noise, write_tar
+from stores import hollow_zarr
 from terminal import Terminal
 from torchvision.transforms import v2
 
@@ -32,12 +31,8 @@ def table(output):
 
 
 def write_shard(path, image, labels):
-    path.parent.mkdir(exist_ok=True)
-    with tarfile.open(path, "w") as tar:
-        for i, label in enumerate(labels):
-            image.with_suffix(".cls").write_text(str(label))
-            tar.add(image.with_suffix(".cls"), f"{i}.cls")
-            tar.add(image, f"{i}.png")
+    pairs = [[(f"{i}.cls", b"%d" % label), (f"{i}.png", image.read_bytes())] for i, label in enumerate(labels)]
+    write_tar(path, [member for pair in pairs for member in pair])
 
 
 def test_check_counts_the_classes_of_a_good_folder(pets):
@@ -101,9 +96,7 @@ def test_check_takes_shards_and_arrays_however_they_are_named(tmp_path):
         result = cli("check", *words, cwd=folder, check=True)
         assert table(result.stdout) == [["5", "3", "75.0%", "0"], ["9", "1", "25.0%", "0"]]
 
-    (store := tmp_path / "store").mkdir()
-    metadata = {"zarr_format": 2, "shape": [4], "chunks": [2], "dtype": "|u1", "fill_value": 0, "order": "C"}
-    (store / ".zarray").write_text(json.dumps({**metadata, "compressor": {"id": "zlib"}, "filters": None}))
+    store = hollow_zarr(tmp_path / "store", [4], [2], {"id": "zlib"})
     (store / "1").write_bytes(b"damaged")
     assert re.findall(r"row (\d) of|(\d bad)", cli("check", store).stdout) == [("2", ""), ("3", ""), ("", "2 bad")]
 

@@ -1,14 +1,11 @@
 """TensorDataset, Subset and ConcatDataset."""
 
-import contextlib
 import os
 
 import numpy as np
 import pytest
 import torch
-from daemons import wait_for
-from processes import resident_mib, shared_mappings
-from samples import labels_of, numbered, on_ranks, repeated, rows
+from samples import labels_of, numbered, on_ranks, rows
 from torch.utils.data import ConcatDataset, Subset, TensorDataset, random_split
 from torchvision.transforms import v2
 
@@ -91,54 +88,6 @@ def test_ranks_that_split_with_different_seeds_get_an_error(data, split):
             next(iter(loader))
 
     on_ranks(2, work)
-
-
-def blobs(pid):
-    """The sizes in MiB of the large memfds that a process holds, by inode."""
-    sizes = {}
-    for name in os.listdir(f"/proc/{pid}/fd"):
-        with contextlib.suppress(FileNotFoundError):
-            if (
-                "ringfeed-data" in os.readlink(link := f"/proc/{pid}/fd/{name}")
-                and (status := os.stat(link)).st_size > 2**20
-            ):
-                sizes[status.st_ino] = status.st_size / 2**20
-    return sizes
-
-
-def test_eight_ranks_share_one_index_and_one_copy_of_three_million_weights(tmp_path, own_daemon):
-    daemon = own_daemon("--workers", 2)
-    count = 3_000_000
-    dataset = repeated(tmp_path, np.zeros(count, np.int64))
-    loaders = on_ranks(
-        8,
-        lambda _, place: ringfeed.DataLoader(
-            dataset, 4, sampler=ringfeed.Weighted(), return_indices=True, **{**place, "timeout": 150}
-        ),
-    )
-    weights = np.zeros(count)
-
-    def change(first, times):
-        def work(rank, _):
-            for chosen in range(first, first + times):
-                if rank == 0:
-                    weights[chosen - 1 : chosen + 1] = 0, 1
-                    loaders[0].set_weights(weights)
-                assert next(iter(loaders[rank]))[1].tolist() == [chosen] * 4
-
-        on_ranks(8, work)
-
-    len(loaders[0])
-    one_rank = resident_mib(daemon.pid)
-    change(1, 10)
-    before = {pid: resident_mib(pid) for pid in (daemon.pid, os.getpid())}
-    assert before[daemon.pid] < 1.25 * one_rank
-    change(11, 90)
-    # The dataset's description, the weights, and room for the next ones.
-    wait_for(lambda: len(blobs(daemon.pid) | blobs(os.getpid())) == 3)
-    assert len(shared_mappings(daemon.pid, "ringfeed-ring")) == 8
-    assert resident_mib(daemon.pid) < before[daemon.pid] + 50
-    assert resident_mib(os.getpid()) < before[os.getpid()] + 250
 
 
 @pytest.mark.parametrize("transform", [None, v2.Compose([v2.Resize((8, 8)), v2.PILToTensor()])])

@@ -1,17 +1,16 @@
 """What every kind of dataset promises. Each one here has 12 samples, and sample i is full of the value i."""
 
 import contextlib
-import struct
 
 import numpy as np
 import pytest
 import torch
 import zarr
+from pictures import in_memory
 from PIL import Image
 from python_data import Made
 from samples import by_step, on_ranks, one_hot, write_tar
-from stores import write_n5, write_npy, write_sharded
-from test_pixels import make
+from stores import idx_bytes, write_n5, write_npy, write_sharded
 from torch.utils.data import ConcatDataset, Subset, TensorDataset
 from torchvision import datasets
 from torchvision.transforms import v2
@@ -40,7 +39,7 @@ def shards(folder):
 
 
 def idx(folder):
-    (folder / "rows").write_bytes(struct.pack(">HBB3I", 0, 8, 3, *VALUES.shape) + VALUES.tobytes())
+    (folder / "rows").write_bytes(idx_bytes(VALUES))
     return ringfeed.Arrays(folder / "rows")
 
 
@@ -49,8 +48,8 @@ def zarr_2(folder):
     return folder
 
 
-def in_memory(kind):
-    dataset = make(kind, count=COUNT)
+def filled(kind):
+    dataset = in_memory(kind, count=COUNT)
     dataset.data = torch.tensor(VALUES) if kind is datasets.MNIST else VALUES[..., None].repeat(3, 3)
     return dataset
 
@@ -64,8 +63,8 @@ SOURCES = {
     "ImageFolder": lambda folder: files(folder) and ringfeed.ImageFolder(folder),
     "Images": lambda folder: ringfeed.Images(files(folder), range(COUNT)),
     "Shards": shards,
-    "MNIST": lambda folder: in_memory(datasets.MNIST),
-    "CIFAR": lambda folder: in_memory(datasets.CIFAR10),
+    "MNIST": lambda folder: filled(datasets.MNIST),
+    "CIFAR": lambda folder: filled(datasets.CIFAR10),
     "npy": lambda folder: ringfeed.Arrays(write_npy(folder / "rows.npy", VALUES)),
     "IDX": idx,
     "Zarr 2 rows": lambda folder: ringfeed.Arrays(zarr_2(folder)),
@@ -81,12 +80,11 @@ SOURCES = {
 
 
 @pytest.fixture(params=[*SOURCES, "a Python tail, in workers", "a Python dataset, in workers"])
-def open_loader(request, tmp_path, own_daemon):
+def open_loader(request, tmp_path, configured):
     name = request.param.removesuffix(", in workers")
     dataset = SOURCES[name](tmp_path)
     if name == "Named":
-        (config := tmp_path / "config.yaml").write_text("datasets: {contract: {image_folder: {root: .}}}")
-        own_daemon("--config", config)
+        configured("datasets: {contract: {image_folder: {root: .}}}")
     workers = 0 if name == request.param else 2
     with contextlib.ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(

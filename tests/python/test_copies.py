@@ -5,6 +5,7 @@ import pickle
 
 import pytest
 import torch
+from python_data import ByEpoch
 from samples import rows
 
 import ringfeed
@@ -16,16 +17,6 @@ def epoch_of(loader):
     return [indices.tolist() for _, indices in loader]
 
 
-class ByEpoch:
-    epoch = 0
-
-    def set_epoch(self, epoch):
-        self.epoch = epoch
-
-    def __iter__(self):
-        return iter([self.epoch] * 4)
-
-
 @pytest.mark.parametrize("copier", COPIERS, ids=["deepcopy", "pickle"])
 @pytest.mark.parametrize(
     "arguments",
@@ -33,7 +24,7 @@ class ByEpoch:
         lambda: {"shuffle": True},
         lambda: {"sampler": ringfeed.Weighted(range(20))},
         lambda: {"sampler": torch.utils.data.WeightedRandomSampler(range(20), 12)},
-        lambda: {"sampler": ByEpoch(), "distributed": True},
+        lambda: {"sampler": ByEpoch(4), "distributed": True},
     ],
 )
 def test_a_copy_has_the_seed_and_epoch_of_its_original(copier, arguments):

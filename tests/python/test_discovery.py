@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from accounts import needs_root
 from daemons import cli, status_at, wait_for
 from processes import is_running, output_of, trainer
 from samples import labels_of, write_image
@@ -40,8 +41,6 @@ CLIENTS = """
     for _ in clients:
         assert os.wait()[1] == 0
 """
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 
 
 def run_clients(clients, paths=(), **environment):
@@ -117,10 +116,9 @@ def test_two_users_get_a_private_daemon_each(runtime):
 
 
 @needs_root
-def test_other_users_get_only_named_datasets_and_only_by_their_group(data, own_daemon, tmp_path):
+def test_other_users_get_only_named_datasets_and_only_by_their_group(data, configured, tmp_path):
     write_image(tmp_path / "pets" / "cat" / "1.png", 0)
-    (tmp_path / "config.yaml").write_text("access: {groups: [users]}\ndatasets: {pets: {image_folder: pets}}\n")
-    own_daemon("--config", tmp_path / "config.yaml").folder.chmod(0o755)
+    configured("access: {groups: [users]}\ndatasets: {pets: {image_folder: pets}}\n").folder.chmod(0o755)
     member = {"uid": 61001, "groups": [grp.getgrnam("users").gr_gid]}
     clients = [{**member, "named": "pets"}, member, {"uid": 61002, "groups": [], "named": "pets"}]
     named, by_path, stranger = run_clients(clients, data.paths)

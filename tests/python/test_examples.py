@@ -1,18 +1,17 @@
 """The examples, each on two ranks under torchrun."""
 
 import os
-import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from daemons import short_folder
+from launch import REPORT
 from samples import write_image
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-REPORT = re.compile(r"epoch \d+ \| drew \w+ +(\d+)%.* \| accuracy +(\d+)%, on \w+ +(\d+)% \| waited [\d.]+ s")
 
 
 class Epoch(NamedTuple):
@@ -51,8 +50,8 @@ def trainers(build):
 
 
 def test_the_demo_shows_the_weights_at_work_and_leaves_nothing_behind():
-    with tempfile.TemporaryDirectory(prefix="rf-", dir="/tmp") as scratch:
-        environment = {**os.environ, "TMPDIR": scratch}
+    with short_folder() as scratch:
+        environment = {**os.environ, "TMPDIR": str(scratch)}
         del environment["RINGFEED_SOCKET"]
         epochs = epochs_of(python("demo.py", env=environment))
         assert os.listdir(scratch) == []

@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import io
-import json
 import re
 import socket
 import struct
@@ -12,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from daemons import cli, wait_for
+from daemons import cli, frame, wait_for
 from samples import labels_of, repeated, write_image
+from stores import hollow_zarr
 from torch.utils.data import ConcatDataset
 from torchvision.transforms import v2
 
@@ -26,13 +26,12 @@ def peak_mib(pid):
 
 
 @pytest.fixture
-def limited(own_daemon, tmp_path):
+def limited(configured):
     """Starts a daemon with this config, which must then stay small and well."""
     started = []
 
     def start(config=""):
-        (tmp_path / "limits.yaml").write_text(config)
-        started.append(own_daemon("--config", tmp_path / "limits.yaml", "--workers", 2))
+        started.append(configured(config, "--workers", 2))
         return started[-1]
 
     yield start
@@ -41,20 +40,12 @@ def limited(own_daemon, tmp_path):
         assert peak_mib(daemon.pid) < 100
 
 
-def zarr(folder, shape, chunks):
-    """An array of bytes whose chunks are all missing."""
-    folder.mkdir()
-    metadata = {"zarr_format": 2, "shape": shape, "chunks": chunks, "dtype": "|u1", "fill_value": 7, "order": "C"}
-    (folder / ".zarray").write_text(json.dumps({**metadata, "compressor": None, "filters": None}))
-    return folder
-
-
 def test_message(limited, tmp_path):
     limited("limits: {message: 64 KiB}")
     assert len(labels_of(ringfeed.DataLoader(repeated(tmp_path, [0] * 100), 50))) == 100
     with pytest.raises(ringfeed.ArgumentError, match=r"the dataset has \d+ bytes, and the limit is 65536 \(limits.mes"):
         labels_of(ringfeed.DataLoader(repeated(tmp_path, [0] * 10_000)))
-    rows = ringfeed.Arrays(zarr(tmp_path / "rows", [10_000], [100]))
+    rows = ringfeed.Arrays(hollow_zarr(tmp_path / "rows", [10_000], [100]))
     with pytest.raises(ringfeed.ArgumentError, match=r"the sampler has \d+ bytes, and the limit is 65536"):
         labels_of(ringfeed.DataLoader(rows, sampler=ringfeed.Grouped([0] * 10_000)))
 
@@ -63,7 +54,7 @@ def test_a_frame_is_refused_by_its_header(limited, data):
     daemon = limited()
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(daemon.socket)
-        client.sendall(struct.pack("<4sHHII", b"RFED", daemon.status()["protocol"], 0, 1, 2**32 - 1))
+        client.sendall(frame(daemon.status()["protocol"], 2**32 - 1))
         assert b"4294967295 bytes is too large: the limit is 131072" in client.recv(1000)
     with pytest.raises(ringfeed.ArgumentError, match="the limit is 131072"):
         labels_of(ringfeed.DataLoader(data, job="x" * 200_000))
@@ -91,9 +82,9 @@ def test_a_small_file_of_a_billion_pixels_is_refused_by_default(limited, tmp_pat
 
 def test_chunk(limited, tmp_path):
     limited("limits: {chunk: 1M}")
-    assert ringfeed.Arrays(zarr(tmp_path / "fits", [4096, 1024], [1024, 1024]))[0][0].tolist() == [7] * 1024
+    assert ringfeed.Arrays(hollow_zarr(tmp_path / "fits", [4096, 1024], [1024, 1024]))[0][0].tolist() == [7] * 1024
     with pytest.raises(ringfeed.DataError, match=r"1073741824 bytes, and the limit is 1048576\..*limits.chunk"):
-        len(ringfeed.Arrays(zarr(tmp_path / "large", [2**20, 1024], [2**20, 1024])))
+        len(ringfeed.Arrays(hollow_zarr(tmp_path / "large", [2**20, 1024], [2**20, 1024])))
 
     # A plain file is read in pieces, and a gzipped one is one chunk.
     np.save(content := io.BytesIO(), np.ones((2, 2**21), np.uint8))
@@ -107,16 +98,16 @@ def test_chunk(limited, tmp_path):
 def test_a_chunk_or_a_count_of_samples_beyond_any_use_is_refused_by_default(limited, tmp_path):
     limited()
     with pytest.raises(ringfeed.DataError, match="beyond the limit of 1073741824"):
-        len(ringfeed.Arrays(zarr(tmp_path / "chunk", [2**20, 2**20], [2**20, 2**20])))
+        len(ringfeed.Arrays(hollow_zarr(tmp_path / "chunk", [2**20, 2**20], [2**20, 2**20])))
     with pytest.raises(ringfeed.ArgumentError, match=r"1099511627776 samples .* limit is 4294967295"):
-        len(ringfeed.Arrays(zarr(tmp_path / "rows", [2**40], [1024])))
+        len(ringfeed.Arrays(hollow_zarr(tmp_path / "rows", [2**40], [1024])))
 
 
 def test_samples(limited, tmp_path):
     limited("limits: {samples: 1000}")
     full = repeated(tmp_path, [0, 1] * 500)
     assert len(labels_of(ringfeed.DataLoader(full, 500))) == 1000
-    many = zarr(tmp_path / "many", [2**27], [2**20])
+    many = hollow_zarr(tmp_path / "many", [2**27], [2**20])
     for dataset in (repeated(tmp_path, [0] * 1001), ConcatDataset([full, full])):
         with pytest.raises(ringfeed.ArgumentError, match=r"the limit is 1000 \(limits.samples"):
             labels_of(ringfeed.DataLoader(dataset, shuffle=True))

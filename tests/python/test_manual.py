@@ -3,7 +3,6 @@
 import gzip
 import os
 import re
-import struct
 import subprocess
 import textwrap
 from pathlib import Path
@@ -13,7 +12,7 @@ import pytest
 import torch
 from manual import PAGES, ROOT, blocks, recipes, sections
 from samples import labels_of, rows, write_image, write_tar
-from stores import write_n5, write_npy
+from stores import idx_bytes, write_n5, write_npy
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 
@@ -38,15 +37,6 @@ def _images():
 def _volume():
     for name, dtype in (("raw", np.uint8), ("labels", np.uint16)):
         write_n5(Path("em.n5", name).absolute(), np.ones((64, 96, 96), dtype), (64, 64, 64))
-
-
-@pytest.fixture
-def serve(own_daemon):
-    def start(config):
-        Path("config.yaml").write_text(config)
-        own_daemon("--config", "config.yaml")
-
-    return start
 
 
 def run(section, **given):
@@ -94,18 +84,17 @@ def test_shards():
 @pytest.mark.usefixtures("_volume")
 def test_arrays_and_patches():
     for name, shape in (("images-idx3", (2, 28, 28)), ("labels-idx1", (2,))):
-        header = struct.pack(f">HBB{len(shape)}I", 0, 8, len(shape), *shape)
-        Path(f"train-{name}-ubyte.gz").write_bytes(gzip.compress(header + np.ones(shape, np.uint8).tobytes()))
+        Path(f"train-{name}-ubyte.gz").write_bytes(gzip.compress(idx_bytes(np.ones(shape, np.uint8))))
     names = run("arrays.md#arrays-and-patches")
     assert first_batch(names["digits"]) == [((2, 28, 28), torch.float32), ((2,), torch.int64)]
     assert [[field.shape for field in batch] for batch in names["loader"]] == [[(4, 64, 64, 64)] * 2]
 
 
 @pytest.mark.usefixtures("_volume")
-def test_arrays_and_patches_in_the_config(serve):
+def test_arrays_and_patches_in_the_config(configured):
     write_npy("images.npy", np.ones((2, 5), np.uint8))
     write_npy("labels.npy", np.ones(2, np.int16))
-    serve(YAML["arrays.md#arrays-and-patches"])
+    configured(YAML["arrays.md#arrays-and-patches"])
     assert first_batch(ringfeed.Named("digits")) == [((2, 5), torch.float32), ((2,), torch.int16)]
     assert first_batch(ringfeed.Named("cells")) == [((2, 64, 64, 64), torch.uint8)]
 
@@ -119,21 +108,21 @@ def test_views():
 
 
 @pytest.mark.usefixtures("_images")
-def test_views_in_the_config(serve):
+def test_views_in_the_config(configured):
     transform = textwrap.indent(YAML["transforms.md#views"], " " * 6)
-    serve(f"datasets:\n  pairs:\n    image_folder:\n      root: train\n{transform}")
+    configured(f"datasets:\n  pairs:\n    image_folder:\n      root: train\n{transform}")
     assert first_batch(ringfeed.Named("pairs")) == [*[((2, 3, 224, 224), torch.uint8)] * 2, ((2,), torch.int64)]
 
 
 @pytest.mark.usefixtures("_images")
-def test_a_named_dataset_in_the_config(serve):
-    serve(YAML["service.md#named-datasets"].replace("/srv/datasets/flowers", "train"))
+def test_a_named_dataset_in_the_config(configured):
+    configured(YAML["service.md#named-datasets"].replace("/srv/datasets/flowers", "train"))
     assert first_batch(ringfeed.Named("flowers")) == [((2, 3, 224, 224), torch.uint8), ((2,), torch.int64)]
 
 
 @pytest.mark.usefixtures("_images")
-def test_a_named_dataset_of_the_service(serve):
-    serve("datasets: {imagenet-train: {image_folder: train}}")
+def test_a_named_dataset_of_the_service(configured):
+    configured("datasets: {imagenet-train: {image_folder: train}}")
     assert [len(labels) for _, labels in run("service.md#several-users")["loader"]] == [4]
 
 

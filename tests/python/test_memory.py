@@ -3,25 +3,19 @@
 import gc
 import os
 
+import numpy as np
 import pytest
 import torch
 from daemons import wait_for
-from processes import holdings, holds_at_most, output_of, resident_mib, trainer
-from samples import numbers
+from processes import blobs, holdings, holds_at_most, lies_in_a_ring, output_of, resident_mib, shared_mappings, trainer
+from samples import numbers, on_ranks, repeated
 
 import ringfeed
 
 
 @pytest.fixture
-def four_slots(own_daemon, tmp_path):
-    (tmp_path / "config.yaml").write_text("rings: {slots: 4}\n")
-    return own_daemon("--config", tmp_path / "config.yaml")
-
-
-def lies_in_a_ring(tensor):
-    with open("/proc/self/maps") as maps:
-        ranges = [line.split()[0].split("-") for line in maps if "memfd:ringfeed-ring" in line]
-    return any(int(start, 16) <= tensor.data_ptr() < int(end, 16) for start, end in ranges)
+def four_slots(configured):
+    return configured("rings: {slots: 4}\n")
 
 
 def test_a_training_loop_gets_its_batches_without_a_copy(data, four_slots):
@@ -122,9 +116,43 @@ def test_a_forked_child_neither_frees_nor_disturbs_its_parents_slots(data, four_
         assert output_of(process).strip() == "[0, 1, 2, 3, 4]"
 
 
-def test_a_ring_above_the_budget_is_refused_with_both_sizes(data, own_daemon, tmp_path):
-    (tmp_path / "config.yaml").write_text("rings: {memory: 40K}\n")
-    own_daemon("--config", tmp_path / "config.yaml")
+def test_a_ring_above_the_budget_is_refused_with_both_sizes(data, configured):
+    configured("rings: {memory: 40K}\n")
     with pytest.raises(ringfeed.DaemonError, match=r"needs 49152 bytes, and 40960 of the daemon's 40960 are free"):
         ringfeed.DataLoader(data, 90).peek()
     assert [numbers(images) for images, _ in list(ringfeed.DataLoader(data, 50))] == [[*range(50)], [*range(50, 100)]]
+
+
+def test_eight_ranks_share_one_index_and_one_copy_of_three_million_weights(tmp_path, own_daemon):
+    daemon = own_daemon("--workers", 2)
+    count = 3_000_000
+    dataset = repeated(tmp_path, np.zeros(count, np.int64))
+    loaders = on_ranks(
+        8,
+        lambda _, place: ringfeed.DataLoader(
+            dataset, 4, sampler=ringfeed.Weighted(), return_indices=True, **{**place, "timeout": 150}
+        ),
+    )
+    weights = np.zeros(count)
+
+    def change(first, times):
+        def work(rank, _):
+            for chosen in range(first, first + times):
+                if rank == 0:
+                    weights[chosen - 1 : chosen + 1] = 0, 1
+                    loaders[0].set_weights(weights)
+                assert next(iter(loaders[rank]))[1].tolist() == [chosen] * 4
+
+        on_ranks(8, work)
+
+    len(loaders[0])
+    one_rank = resident_mib(daemon.pid)
+    change(1, 10)
+    before = {pid: resident_mib(pid) for pid in (daemon.pid, os.getpid())}
+    assert before[daemon.pid] < 1.25 * one_rank
+    change(11, 90)
+    # The dataset's description, the weights, and room for the next ones.
+    wait_for(lambda: len(blobs(daemon.pid) | blobs(os.getpid())) == 3)
+    assert len(shared_mappings(daemon.pid, "ringfeed-ring")) == 8
+    assert resident_mib(daemon.pid) < before[daemon.pid] + 50
+    assert resident_mib(os.getpid()) < before[os.getpid()] + 250

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from daemons import cli, wait_for
+from pictures import one_slow_batch
 from samples import labels_of, numbered, on_ranks, write_image
 from terminal import Terminal
 from torchvision.transforms import v2
@@ -75,8 +76,7 @@ def test_a_trainer_that_finds_its_batches_ready_is_the_bottleneck(own_daemon, tm
 
 def test_a_wait_shows_while_it_lasts(own_daemon, data):
     daemon = own_daemon("--workers", 1)
-    slow = v2.Compose([v2.Resize(2000), v2.Resize(1), v2.PILToTensor()])
-    loader = ringfeed.DataLoader(ringfeed.Images(data.paths * 1000, [0] * 100_000, slow), 100_000, timeout=60)
+    loader = one_slow_batch(data, timeout=60)
     with ThreadPoolExecutor() as pool:
         pool.submit(lambda: next(iter(loader)))
         try:

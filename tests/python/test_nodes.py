@@ -7,10 +7,9 @@ import textwrap
 import pytest
 import torch.distributed as dist
 from daemons import Daemon
-from launch import torchrun
+from launch import REPORT, torchrun
 from processes import output_of, trainer
 from samples import write_noise
-from test_examples import REPORT
 
 JOB = """
     import hashlib, json, os, pathlib, sys, torch, torch.distributed as dist, ringfeed, samples

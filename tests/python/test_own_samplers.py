@@ -6,6 +6,7 @@ import weakref
 
 import pytest
 import torch
+from python_data import ByEpoch
 from samples import by_step, label_batches, labels_of, on_ranks, rows
 from torch.utils.data import BatchSampler, DistributedSampler
 
@@ -62,15 +63,6 @@ def test_a_sampler_that_already_shards_cannot_be_dealt(wrap):
 
 
 def test_a_dealt_sampler_is_told_the_epoch_unless_the_user_tells_it():
-    class ByEpoch:
-        epoch = 0
-
-        def set_epoch(self, epoch):
-            self.epoch = epoch
-
-        def __iter__(self):
-            return iter([self.epoch])
-
     sampler = ByEpoch()
     loader = ringfeed.DataLoader(rows(50), sampler=sampler, distributed=True)
     assert [labels_of(loader) for _ in range(3)] == [[0], [1], [2]]

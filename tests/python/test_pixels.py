@@ -6,6 +6,8 @@ import os
 import numpy as np
 import pytest
 import torch
+from pictures import in_memory
+from processes import blobs
 from samples import on_ranks
 from torch.utils.data import ConcatDataset, DataLoader, Subset
 from torchvision import datasets
@@ -18,20 +20,6 @@ KINDS = [datasets.MNIST, datasets.FashionMNIST, datasets.KMNIST, datasets.CIFAR1
 both_depths = pytest.mark.parametrize("kind", [datasets.MNIST, datasets.CIFAR10])
 
 
-def make(kind, *steps, count=20):
-    """With the types and memory layout that the constructor gives. CIFAR's accepts only the real files."""
-    dataset = kind.__new__(kind)
-    datasets.VisionDataset.__init__(dataset, "", transform=v1.Compose(steps or [v2.PILToTensor()]))
-    random = np.random.default_rng(0)
-    if issubclass(kind, datasets.MNIST):
-        dataset.data = torch.from_numpy(random.integers(0, 256, (count, 28, 28), np.uint8))
-        dataset.targets = torch.arange(count) % 10
-    else:
-        dataset.data = random.integers(0, 256, (count, 3, 32, 32), np.uint8).transpose(0, 2, 3, 1)
-        dataset.targets = [i % 10 for i in range(count)]
-    return dataset
-
-
 def assert_same(loader, atol=0.0):
     reference = DataLoader(loader.dataset, loader.batch_size)
     for ours, theirs in zip(loader, reference, strict=True):
@@ -40,7 +28,7 @@ def assert_same(loader, atol=0.0):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_batches_equal_torchs(kind):
-    assert_same(ringfeed.DataLoader(make(kind, v1.ToTensor(), v1.Normalize(0.13, 0.31)), 8))
+    assert_same(ringfeed.DataLoader(in_memory(kind, v1.ToTensor(), v1.Normalize(0.13, 0.31)), 8))
 
 
 STEPS = {
@@ -59,17 +47,19 @@ STEPS = {
 @pytest.mark.parametrize("name", STEPS)
 def test_geometry_is_within_tolerance(kind, name):
     steps, tolerance = STEPS[name]
-    dataset = make(kind, *steps, v2.PILToTensor(), v2.ToDtype(torch.float64))
+    dataset = in_memory(kind, *steps, v2.PILToTensor(), v2.ToDtype(torch.float64))
     assert_same(ringfeed.DataLoader(dataset, 8), tolerance)
 
 
 def test_each_colour_has_its_own_mean():
-    assert_same(ringfeed.DataLoader(make(datasets.CIFAR10, v1.ToTensor(), v1.Normalize((0.1, 0.5, 0.9), (1, 2, 3))), 8))
+    assert_same(
+        ringfeed.DataLoader(in_memory(datasets.CIFAR10, v1.ToTensor(), v1.Normalize((0.1, 0.5, 0.9), (1, 2, 3))), 8)
+    )
 
 
 @both_depths
 def test_the_next_epoch_sees_every_edit(kind):
-    dataset = make(kind)
+    dataset = in_memory(kind)
     loader = ringfeed.DataLoader(dataset, 8)
     assert_same(loader)
     np.asarray(dataset.data)[13, 5, 7] ^= 1  # Behind torch's version counter.
@@ -85,7 +75,7 @@ def test_the_next_epoch_sees_every_edit(kind):
 
 
 def test_subsets_concatenation_and_balancing_work():
-    digits = ConcatDataset([Subset(make(datasets.MNIST), [10, 0, 1]), make(datasets.KMNIST, count=3)])
+    digits = ConcatDataset([Subset(in_memory(datasets.MNIST), [10, 0, 1]), in_memory(datasets.KMNIST, count=3)])
     assert_same(ringfeed.DataLoader(digits, 4))
     ((_, labels),) = ringfeed.DataLoader(digits, 6, sampler=ringfeed.Balanced(per_class=2))
     assert sorted(labels.tolist()) == [0, 0, 1, 1, 2, 2]
@@ -93,12 +83,10 @@ def test_subsets_concatenation_and_balancing_work():
 
 def test_ranks_share_one_copy_which_is_sent_once():
     def copies():
-        links = [f"/proc/self/fd/{fd}" for fd in os.listdir("/proc/self/fd")]
-        files = [os.stat(link) for link in links if os.path.exists(link) and "ringfeed-data" in os.readlink(link)]
-        return {file.st_ino for file in files if file.st_size > 500 * 28 * 28}
+        return blobs(os.getpid(), larger_than=500 * 28 * 28)
 
     def start(rank, place):
-        loader = ringfeed.DataLoader(make(datasets.MNIST, count=500), 50, distributed=True, **place)
+        loader = ringfeed.DataLoader(in_memory(datasets.MNIST, count=500), 50, distributed=True, **place)
         assert len(list(loader)) == 5
         return loader
 
@@ -126,14 +114,14 @@ class Digits(datasets.MNIST):
     ],
 )
 def test_what_cannot_be_matched_is_refused_by_name(kind, changes, words):
-    dataset = make(kind)
+    dataset = in_memory(kind)
     vars(dataset).update(changes)
     with pytest.raises(ringfeed.ArgumentError, match=words):
         ringfeed.DataLoader(dataset, native=True)
 
 
 def test_three_means_for_one_channel_are_left_to_torchvision_to_refuse():
-    loader = ringfeed.DataLoader(make(datasets.MNIST, v1.ToTensor(), v1.Normalize([0] * 3, [1] * 3)))
+    loader = ringfeed.DataLoader(in_memory(datasets.MNIST, v1.ToTensor(), v1.Normalize([0] * 3, [1] * 3)))
     assert "one channel" in loader.explain()
     with pytest.raises(RuntimeError, match="broadcast shape"):
         loader.peek()

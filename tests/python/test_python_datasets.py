@@ -3,21 +3,19 @@
 import io
 import os
 import random
-import threading
 
 import numpy as np
 import pytest
 import python_data as made
 import torch
+from processes import lies_in_a_ring
 from python_data import InBulk, Made, Pair, assert_alike
-from samples import by_step, on_ranks
+from samples import on_ranks
 from torch.utils.data import BatchSampler, ConcatDataset, IterableDataset, SequentialSampler, Subset, TensorDataset
 from torch.utils.data import DataLoader as TorchLoader
 
 import ringfeed
 from ringfeed import DataLoader
-
-with_and_without_workers = pytest.mark.parametrize("workers", [0, 2])
 
 SPREAD = {
     "a list of numbers": ([float(i) for i in range(23)], {}),
@@ -48,7 +46,6 @@ SPREAD = {
 }
 
 
-@with_and_without_workers
 @pytest.mark.parametrize("case", SPREAD)
 def test_batches_equal_torchs(case, workers):
     dataset, options = SPREAD[case]
@@ -56,7 +53,6 @@ def test_batches_equal_torchs(case, workers):
     assert_alike(list(DataLoader(dataset, num_workers=workers, **options)), list(TorchLoader(dataset, **options)))
 
 
-@with_and_without_workers
 def test_padded_speech_equals_torchs(test_data, workers):
     speech = made.Speech(test_data / "fsdd")
     lengths = [len(speech[index][0]) for index in range(len(speech))]
@@ -67,7 +63,6 @@ def test_padded_speech_equals_torchs(test_data, workers):
     assert_alike(list(batches), list(TorchLoader(speech, batch_sampler=[one.tolist() for one in order], **options)))
 
 
-@with_and_without_workers
 def test_stacked_tensors_have_torchs_strides(workers):
     ours, theirs = (next(iter(kind(Made(made.layouts), 5, num_workers=workers))) for kind in (DataLoader, TorchLoader))
     assert [tensor.stride() for tensor in ours[:2]] == [tensor.stride() for tensor in theirs[:2]]
@@ -78,13 +73,10 @@ def test_a_workers_tensors_and_arrays_lie_in_shared_memory():
         return {"a": [np.stack(samples)[:, ::2]], "t": made.Boxed(torch.tensor(np.stack(samples)).bfloat16().mT, [])}
 
     batch = next(iter(DataLoader([np.ones((40, 40))] * 4, 4, collate_fn=collate, num_workers=1)))
-    with open("/proc/self/maps") as maps:
-        rings = [[int(end, 16) for end in line.split()[0].split("-")] for line in maps if "ringfeed-ring" in line]
-    for address in (batch["a"][0].ctypes.data, batch["t"].values.data_ptr()):
-        assert any(start <= address < end for start, end in rings)
+    assert lies_in_a_ring(batch["a"][0])
+    assert lies_in_a_ring(batch["t"].values)
 
 
-@with_and_without_workers
 def test_held_batches_stay_right_and_edits_reach_no_other(workers):
     loader = DataLoader(Made(made.large, 120), 2, num_workers=workers)
     held = [images.add_(1)[1:].numpy() for _ in range(2) for images, _ in loader]
@@ -109,113 +101,11 @@ def test_a_collate_fn_may_keep_what_it_made():
     )
 
 
-def drawn(loader):
-    return [sample for batch in loader for sample in zip(*(field.tolist() for field in batch), strict=True)]
-
-
-def test_random_numbers_depend_on_the_position_alone():
-    data = Made(made.draws, 192)
-    first, second = drawn(loader := DataLoader(data, 8, True, seed=1)), drawn(loader)
-    for workers in (1, 3):
-        again = DataLoader(data, 8, True, seed=1, num_workers=workers, persistent_workers=workers == 3)
-        assert (drawn(again), drawn(again)) == (first, second)
-
-    def run(rank, place):
-        batches = DataLoader(data, 4, True, seed=1, distributed=True, num_workers=1, **place)
-        return [drawn([batch]) for batch in batches]
-
-    assert [sample for step in by_step(on_ranks(2, run)) for sample in step] == first
-    numbers = np.array([*first, *second, *drawn(DataLoader(data, 8, True, seed=2))])[:, 1:]
-    assert len(np.unique(numbers)) == numbers.size
-    assert np.abs(np.corrcoef(numbers.T) - np.eye(5)).max() < 0.15
-
-
-def test_ranks_that_are_not_dealt_to_draw_differently():
-    ranks = [drawn(DataLoader(Made(made.draws, 4), 4, seed=1, rank=rank, world_size=2)) for rank in range(2)]
-    assert all(a != b for one, other in zip(*ranks, strict=True) for a, b in zip(one[1:], other[1:], strict=True))
-
-
-def from_the_seed():
-    return np.random.default_rng(torch.initial_seed()).random()
-
-
-@pytest.mark.parametrize("draw", [lambda: float(torch.rand(())), np.random.normal, random.random, from_the_seed])
-def test_a_generator_that_is_seldom_used_is_seeded_too_and_no_sample_is_read_twice(draw):
-    calls = []
-    data = Made(lambda index: calls.append(index) or (draw() if index % 101 == 100 else 0.0), 330)
-    runs = []
-    for workers in (0, 1, 2):
-        draw()
-        runs.append(torch.cat(list(DataLoader(data, 10, seed=3, num_workers=workers))).tolist())
-    assert runs[0] == runs[1] == runs[2]
-    assert len(set(runs[0])) == 4
-    assert calls == list(range(330))
-
-
-def test_a_thread_that_works_ahead_leaves_the_trainers_stream_whole():
-    def read(index):
-        turns.wait()
-        turns.wait()
-        return index
-
-    turns, drawn = threading.Barrier(2, timeout=30), []
-    thread = threading.Thread(target=list, args=[DataLoader(Made(read, 3), seed=1)])
-    torch.manual_seed(0)
-    thread.start()
-    for _ in range(3):
-        turns.wait()
-        drawn.append(torch.rand(()))
-        turns.wait()
-    thread.join()
-    drawn.append(torch.rand(()))
-    torch.manual_seed(0)
-    assert drawn == [torch.rand(()) for _ in range(4)]
-
-
-@with_and_without_workers
-def test_numpy_may_have_another_source_of_bits(workers):
-    before = np.random.get_bit_generator()
-    np.random.set_bit_generator(bits := np.random.PCG64(1))
-    try:
-        assert len({sample[2] for sample in drawn(DataLoader(Made(made.draws), 4, num_workers=workers))}) == 23
-        assert np.random.get_bit_generator() is bits
-        assert bits.state == np.random.PCG64(1).state
-    finally:
-        np.random.set_bit_generator(before)
-
-
-@with_and_without_workers
 def test_batches_are_no_views_to_autograd(workers):
     with torch.no_grad():
         images = list(DataLoader(Made(made.large, 8), 2, num_workers=workers))[-1][0]
     images += torch.ones((), requires_grad=True)
     assert not images.detach_().requires_grad
-
-
-@with_and_without_workers
-def test_the_trainers_generators_are_left_alone(workers):
-    def run(batches):
-        for seed in (torch.manual_seed, np.random.seed, random.seed):
-            seed(5)
-        return [made.draws(0) for _ in batches]
-
-    assert run(DataLoader(Made(made.draws, 200), 8, seed=1, num_workers=workers)) == run(range(25))
-
-
-@with_and_without_workers
-def test_a_state_counts_only_the_batches_that_were_delivered(workers):
-    def make():
-        return DataLoader(Made(made.draws, 40), 4, sampler=ringfeed.Weighted(), seed=1, num_workers=workers)
-
-    whole, states = [], []
-    for batch in (loader := make()):
-        whole.append(drawn([batch]))
-        states.append(loader.state_dict())
-    whole += [drawn([batch]) for batch in loader]
-    for done in (1, 7, 9, 10):
-        resumed = make()
-        resumed.load_state_dict(states[done - 1])
-        assert [drawn([batch]) for batch in resumed] == whole[done : 10 if done < 10 else 20]
 
 
 def test_no_python_code_runs_ahead_of_its_epoch(tmp_path):
@@ -284,7 +174,6 @@ def test_the_keys_in_a_checkpoint_cannot_call_functions():
         loader.load_state_dict(loader.state_dict())
 
 
-@with_and_without_workers
 def test_peek_shows_the_first_batch_and_advances_nothing(workers):
     loader = DataLoader(Made(made.draws), 4, True, num_workers=workers)
     looked = loader.peek()

@@ -5,13 +5,12 @@ import os
 import random
 import signal
 import socket
-import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from daemons import cli, wait_for
+from daemons import cli, frame, wait_for
 from processes import is_running, output_of, read_line, trainer
 from python_data import Made
 from samples import labels_of, rows
@@ -119,10 +118,6 @@ def test_ranks_in_collectives_outlast_kills_at_random_points(data, runtime, tmp_
             time.sleep(chance.uniform(0, 0.05))
             end_daemon(chance.choice([signal.SIGKILL, signal.SIGTERM]))
         output_of(process)
-
-
-def frame(version):
-    return struct.pack("<4sHHII", b"RFED", version, 0, 1, 0)
 
 
 def test_a_daemon_of_another_version_is_named_as_such_at_once(data, runtime, monkeypatch):

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from daemons import wait_for
-from samples import numbers, write_image
+from samples import numbers_of, write_image
 from torch.utils.data import Subset
 
 import ringfeed
@@ -15,12 +15,8 @@ def config(**roots):
     return "datasets:\n" + "".join(f"  {name}: {{image_folder: {root}}}\n" for name, root in roots.items())
 
 
-def seen(loader):
-    return [number for images, _ in loader for number in numbers(images)]
-
-
 def load(name):
-    return seen(ringfeed.DataLoader(ringfeed.Named(name), 2))
+    return numbers_of(ringfeed.DataLoader(ringfeed.Named(name), 2))
 
 
 @pytest.fixture
@@ -55,7 +51,7 @@ def test_new_loaders_get_the_new_datasets_and_running_ones_keep_theirs(serve, tm
     removed = ringfeed.DataLoader(part)
     batches = iter(changed)
     next(batches)
-    assert seen(removed) == [0, 1]
+    assert numbers_of(removed) == [0, 1]
 
     file.write_text(config(changed="new", added="old"))
     assert "2 named datasets" in reload()
@@ -64,9 +60,9 @@ def test_new_loaders_get_the_new_datasets_and_running_ones_keep_theirs(serve, tm
     with pytest.raises(ringfeed.ArgumentError, match='no dataset "removed"'):
         load("removed")
 
-    assert (seen(batches), seen(changed)) == ([1, 2, 3], [0, 1, 2, 3])
+    assert (numbers_of(batches), numbers_of(changed)) == ([1, 2, 3], [0, 1, 2, 3])
     part.indices = [2, 3]
-    assert seen(removed) == [2, 3]
+    assert numbers_of(removed) == [2, 3]
 
 
 def test_a_bad_or_missing_file_keeps_the_old_datasets(serve, tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from daemons import cli, wait_for
+from pictures import one_slow_batch
 from processes import (
     holdings,
     holds_at_most,
@@ -20,7 +21,6 @@ from processes import (
     trainer,
 )
 from samples import assert_shares, labels_of, write_image
-from torchvision.transforms import v2
 
 import ringfeed
 
@@ -36,7 +36,7 @@ RANK = """
         mine = np.arange(rank, 100, 2)
         weights = np.random.default_rng([epoch, rank]).integers(0, 4, 50)
         loader.update_weights(mine, weights)
-        drawn = [number for images, _ in loader for number in samples.numbers(images)]
+        drawn = samples.numbers_of(loader)
         print(json.dumps([weights.tolist(), drawn]), flush=True)
         input()
     if rank == 1:
@@ -70,8 +70,7 @@ def test_the_whole_service_flow(data, own_daemon):
         assert seen == [seen[0]] * 20
 
         # Rank 0 now waits for rank 1, and a loader here waits for a batch that takes minutes.
-        slow = v2.Compose([v2.Resize(2000), v2.Resize(1), v2.PILToTensor()])
-        loader = ringfeed.DataLoader(ringfeed.Images(data.paths * 1000, [0] * 100_000, slow), 100_000)
+        loader = one_slow_batch(data)
         with ThreadPoolExecutor() as pool:
             waiter = pool.submit(loader.peek)
             wait_for(lambda: [one["ring_id"] > 0 for one in daemon.status()["loaders"]] == [True] * 3)
@@ -142,12 +141,11 @@ def test_status_shows_each_loader(data, own_daemon):
     assert f"{os.path.dirname(data.paths[0])}/ (100 samples)" in cli("status").stdout
 
 
-def test_a_named_dataset_comes_from_the_config(own_daemon, tmp_path):
+def test_a_named_dataset_comes_from_the_config(configured, tmp_path):
     for i in range(4):
         write_image(tmp_path / "pets" / str(i % 2) / f"{i}.png", i)
     config = "datasets:\n  pets:\n    image_folder:\n      root: pets\n      transform: [{resize: 4}, to_tensor]\n"
-    (tmp_path / "config.yaml").write_text(config)
-    own_daemon("--config", tmp_path / "config.yaml")
+    configured(config)
     assert len(ringfeed.Named("pets")) == 4
     ((images, labels),) = ringfeed.DataLoader(ringfeed.Named("pets"), 4)
     assert (images.shape, labels.tolist()) == ((4, 3, 4, 4), [0, 0, 1, 1])

@@ -91,12 +91,10 @@ def test_samples_are_indexed_weighted_and_dealt_like_any_others(tmp_path):
     assert [set(drawn) for drawn in on_ranks(2, draw)] == [{(3, 3), (8, 8)}] * 2
 
 
-def test_the_config_file_can_declare_shards(tmp_path, own_daemon):
+def test_the_config_file_can_declare_shards(tmp_path, configured):
     for number in range(2):
         write_tar(tmp_path / f"{number}.tar", pairs([number]))
-    config = tmp_path / "config.yaml"
-    config.write_text('datasets: {train: {shards: {pattern: "{0..1}.tar", transform: [center_crop: 2]}}}')
-    own_daemon("--config", config)
+    configured('datasets: {train: {shards: {pattern: "{0..1}.tar", transform: [center_crop: 2]}}}')
     ((images, labels),) = ringfeed.DataLoader(ringfeed.Named("train"), 2)
     assert (images.shape, numbers(images), labels.tolist()) == ((2, 3, 2, 2), [0, 1], [0, 1])
 

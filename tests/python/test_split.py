@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 import torch
+from pictures import hooked
 from PIL import Image
 from torchvision import transforms as v1
 from torchvision import tv_tensors
@@ -18,11 +19,6 @@ PIXELS = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (3, 6, 5), d
 
 def names(steps):
     return [name for step in steps for name in step]
-
-
-def hooked(transform):
-    transform.register_forward_hook(lambda module, arguments, image: image)
-    return transform
 
 
 class OwnCompose(v1.Compose):

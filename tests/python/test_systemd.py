@@ -6,11 +6,10 @@ import re
 import shutil
 import socket
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
-from daemons import PROGRAM, cli, wait_for
+from daemons import PROGRAM, cli, short_folder, wait_for
 from samples import labels_of
 
 import ringfeed
@@ -20,9 +19,8 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture
 def folder():
-    """Short enough for sockets."""
-    with tempfile.TemporaryDirectory(prefix="rf-", dir="/tmp") as name:
-        yield Path(name)
+    with short_folder() as path:
+        yield path
 
 
 @pytest.fixture

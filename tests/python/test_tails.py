@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from pictures import in_memory
 from PIL import Image
 from python_data import Made, assert_alike
 from samples import write_noise
 from stores import noise, write_n5
-from test_pixels import make
 from torch.utils.data import ConcatDataset, Subset, TensorDataset, default_collate
 from torch.utils.data import DataLoader as TorchLoader
 from torchvision import datasets
@@ -16,8 +16,6 @@ from torchvision.transforms import v2
 
 import ringfeed
 from ringfeed import DataLoader
-
-with_and_without_workers = pytest.mark.parametrize("workers", [0, 2])
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +50,6 @@ PIPELINES = {
 }
 
 
-@with_and_without_workers
 @pytest.mark.parametrize("case", PIPELINES)
 def test_batches_equal_torchs_and_pillow_opens_no_file(root, case, workers, monkeypatch):
     dataset, options = datasets.ImageFolder(root, **PIPELINES[case][0]), {"batch_size": 4, **PIPELINES[case][1]}
@@ -61,7 +58,6 @@ def test_batches_equal_torchs_and_pillow_opens_no_file(root, case, workers, monk
     assert_alike(list(DataLoader(dataset, num_workers=workers, native=True, **options)), expected)
 
 
-@with_and_without_workers
 def test_a_tail_leaves_the_daemons_random_choices_as_they_are(root, workers):
     steps = [v2.RandomResizedCrop(16), v2.RandomHorizontalFlip(), BYTES]
     whole, partly = (datasets.ImageFolder(root, v2.Compose(steps + tail)) for tail in ([], [torch.clone]))
@@ -72,11 +68,10 @@ def test_a_tail_leaves_the_daemons_random_choices_as_they_are(root, workers):
 
 @pytest.mark.parametrize("kind", [datasets.MNIST, datasets.CIFAR10])
 def test_images_in_memory_reach_a_tail_in_their_own_mode(kind):
-    dataset = make(kind, v2.CenterCrop(9), lambda image: (image.mode, np.array(image)))
+    dataset = in_memory(kind, v2.CenterCrop(9), lambda image: (image.mode, np.array(image)))
     assert_alike(list(DataLoader(dataset, 8, native=True, num_workers=1)), list(TorchLoader(dataset, 8)))
 
 
-@with_and_without_workers
 def test_a_transform_on_patches_gets_the_tuple_of_boxes(tmp_path, workers):
     raw, mask = noise((4, 6, 8), "int16"), noise((4, 6, 8), "uint8")
     paths = write_n5(tmp_path / "raw", raw, (3, 3, 3)), write_n5(tmp_path / "mask", mask, (3, 3, 3))
@@ -86,7 +81,6 @@ def test_a_transform_on_patches_gets_the_tuple_of_boxes(tmp_path, workers):
     assert_alike(patches[1]["x"], expected["x"][1])
 
 
-@with_and_without_workers
 def test_native_and_python_datasets_can_be_joined(root, workers):
     images = datasets.ImageFolder(root, v2.Compose([CROP, BYTES]))
     tensors = TensorDataset(torch.ones(3, 3, 16, 16, dtype=torch.uint8), torch.arange(3))
@@ -97,7 +91,6 @@ def test_native_and_python_datasets_can_be_joined(root, workers):
     assert "some of the samples" in loader.explain()
 
 
-@with_and_without_workers
 def test_bad_files_and_failing_tails_are_both_skipped(tmp_path, workers):
     paths = [write_noise(tmp_path / f"{number}.png", (8 + number, 8)) for number in range(12)]
     paths[3].write_bytes(b"")

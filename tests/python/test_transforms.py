@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from pictures import BICUBIC, BILINEAR, MEAN, NEAREST, STD, assert_matches, both_versions, load, noise, save
+from pictures import BICUBIC, BILINEAR, MEAN, NEAREST, STD, assert_matches, both_versions, hooked, load, noise, save
 from PIL import Image
 from scipy import stats
 from torchvision import models
@@ -152,11 +152,6 @@ class OwnResize(v2.Resize):
 
 def changed(transform, **attributes):
     vars(transform).update(attributes)
-    return transform
-
-
-def hooked(transform):
-    transform.register_forward_hook(lambda module, arguments, image: image // 2)
     return transform
 
 

@@ -5,20 +5,19 @@ import json
 import os
 import shutil
 import socket
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from accounts import Account
-from daemons import PROGRAM, cli, wait_for
+from accounts import Account, needs_root
+from daemons import PROGRAM, cli, short_folder, wait_for
 from processes import holdings
-from samples import numbers, write_image
+from samples import numbers, numbers_of, write_image
 
 import ringfeed
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+pytestmark = needs_root
 
 CONFIG = """
 access: {groups: [users]}
@@ -35,7 +34,7 @@ kept = []
 def load(kind, *arguments, **options):
     dataset = getattr(ringfeed, kind)(*arguments)
     with ringfeed.DataLoader(dataset, 2, **options) as loader:
-        return [number for images, _ in loader for number in numbers(images)]
+        return numbers_of(loader)
 
 
 def load_beside_granted(path):
@@ -54,7 +53,7 @@ def draw_as_rank(rank, weights):
     with ringfeed.DataLoader(ringfeed.Named("granted"), 5, sampler=sampler, seed=0, **place) as loader:
         if weights is not None:
             loader.set_weights(weights)
-        return {number for images, _ in loader for number in numbers(images)}
+        return set(numbers_of(loader))
 
 
 def keep_connections(path, count):
@@ -70,8 +69,7 @@ def read(path):
 @pytest.fixture
 def world():
     """A folder that all can enter, with a program that all can run, and data that only the service's user can read."""
-    with tempfile.TemporaryDirectory(prefix="rf-", dir="/tmp") as name:
-        folder = Path(name)
+    with short_folder() as folder:
         shutil.copy(PROGRAM, folder / "ringfeed")
         for i in range(4):
             write_image(folder / "granted" / str(i // 2) / f"{i}.png", i)

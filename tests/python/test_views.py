@@ -112,7 +112,7 @@ datasets:
 """
 
 
-def test_a_config_file_says_what_python_says(root, own_daemon, tmp_path):
+def test_a_config_file_says_what_python_says(root, configured):
     choices = [
         v2.Compose([v2.GaussianBlur(5), v2.RandomSolarize(100)]),
         v2.AutoAugment(v2.AutoAugmentPolicy.SVHN),
@@ -123,8 +123,7 @@ def test_a_config_file_says_what_python_says(root, own_daemon, tmp_path):
     second = v2.Compose([v2.Pad((1, 2)), v2.ToDtype(torch.bfloat16), ChannelsLast()])
     colours = v2.RandomApply([v2.ColorJitter(0.4, hue=(-0.1, 0.2)), v2.RandomGrayscale()], 0.8)
     steps = [v2.RandomResizedCrop(24), colours, v2.RandomChoice(choices, [1, 2, 3, 4]), v1.ToTensor()]
-    (tmp_path / "config.yaml").write_text(CONFIG.format(root=root))
-    own_daemon("--config", tmp_path / "config.yaml")
+    configured(CONFIG.format(root=root))
     ((*named, _),), ((direct, _),) = (
         ringfeed.DataLoader(dataset, 60, sampler=[0, 1, 2] * 20, seed=0)
         for dataset in (ringfeed.Named("pairs"), ImageFolder(root, v2.Compose([*steps, Views(first, second)])))

@@ -21,8 +21,6 @@ from python_data import InBulk, Made
 import ringfeed
 from ringfeed import DataLoader
 
-with_and_without_workers = pytest.mark.parametrize("workers", [0, 2])
-
 
 def pids_of(loader):
     return {pid for batch in loader for pid in batch[1].tolist()}
@@ -130,7 +128,6 @@ ERRORS = {
 }
 
 
-@with_and_without_workers
 @pytest.mark.parametrize("kind", ERRORS)
 def test_an_exception_arrives_with_its_type_traceback_and_index(kind, workers):
     batches = iter(DataLoader(Made(fail_at_7(ERRORS[kind]), 12), 4, num_workers=workers))
