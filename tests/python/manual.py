@@ -1,6 +1,7 @@
 """The manual's pages, and the code in them."""
 
 import re
+import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -34,3 +35,18 @@ def recipes():
     python = blocks("python")
     sampling = [name for name in python if name.startswith("sampling.md#") and name != "sampling.md#resuming"]
     return {name: python[name] for name in [*sampling, "README.md#ringfeed"]}
+
+
+def shell_lines():
+    """The words of each line of the sh blocks, and of each command of the project's that the text quotes."""
+    quoted = [span for page in PAGES for span in re.findall(r"`((?:\./dev|ringfeed) [^`]+)`", page.read_text())]
+    return [shlex.split(line, comments=True) for line in [*"".join(blocks("sh").values()).splitlines(), *quoted]]
+
+
+def calls(*program):
+    """The arguments in each of those lines that runs the program."""
+    size = len(program)
+    lines = shell_lines()
+    found = [words[at + size :] for words in lines for at in range(len(words)) if (*words[at : at + size],) == program]
+    assert found, f"the manual never runs {program}"
+    return found

@@ -1,18 +1,25 @@
-"""The manual's code runs as it stands, and its links lead somewhere. The recipes run in test_recipes.py."""
+"""The manual's code runs as it stands, and its links lead somewhere. The recipes run in test_recipes.py.
+
+Shell commands would install, enable or build things, so they are only checked against the programs that they name.
+"""
 
 import gzip
+import json
 import os
 import re
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from manual import PAGES, ROOT, blocks, recipes, sections
+from daemons import cli
+from manual import PAGES, ROOT, blocks, calls, recipes, sections, shell_lines
 from samples import labels_of, rows, write_image, write_tar
 from stores import idx_bytes, write_n5, write_npy
+from torch.distributed.run import get_args_parser
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 
@@ -166,3 +173,48 @@ def test_the_cpp_blocks_compile():
     command = [os.environ.get("CXX", "c++"), "-std=c++23", "-fsyntax-only", *folders, "-x", "c++", "-"]
     result = subprocess.run(command, input="\n".join([*includes, given, *functions]), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("section", blocks("sh"))
+def test_the_sh_blocks_parse(section):
+    subprocess.run(["bash", "-n"], input=blocks("sh")[section], text=True, check=True)
+
+
+def test_dev_has_the_commands_and_the_fuzz_targets():
+    script = (ROOT / "dev").read_text()
+    assert {command for command, *_ in calls("./dev")} <= set(re.findall(r"^  (\w+)\)", script, re.MULTILINE))
+    targets = re.findall(r"(?:dev fuzz |RINGFEED_FUZZ_TARGET=)([a-z]\w+)", "\n".join(map(" ".join, shell_lines())))
+    assert targets
+    assert set(targets) <= set(re.search(r"targets=\((\w.*)\)", script)[1].split())
+
+
+def test_ringfeed_has_the_subcommands_and_their_options():
+    for subcommand, *words in calls("ringfeed"):
+        usage = cli(subcommand, "--help").stdout
+        assert f"Usage: ringfeed {subcommand} " in usage
+        options = r"(?<![\w-])--?[a-z][\w-]*"
+        assert set(re.findall(options, " ".join(words))) <= set(re.findall(options, usage))
+
+
+def test_the_benchmark_and_torchrun_take_their_arguments():
+    # In a process of its own, since the benchmark's modules have names that the tests' have too.
+    code = "import json, run, sys\nfor sys.argv[1:] in json.load(sys.stdin): run.parse_arguments()"
+    arguments = json.dumps(calls("./dev", "bench"))
+    subprocess.run([sys.executable, "-c", code], input=arguments, text=True, cwd=ROOT / "bench", check=True)
+    for words in calls("torchrun"):
+        assert get_args_parser().parse_args(words).training_script == "train.py"
+
+
+def test_the_files_and_units_that_commands_name_exist():
+    paths = [word for words in shell_lines() for word in words if re.match(r"(?!build/|dist/)[a-z]+/", word)]
+    for words in calls("systemctl"):
+        if "enable" in words:
+            paths.append(f"systemd/{'user' if '--user' in words else 'system'}/{words[-1].replace('$USER', '')}")
+    assert paths
+    assert [path for path in paths if not any(ROOT.glob(path))] == []
+
+
+def test_the_cmake_block_is_what_the_packages_test_builds():
+    (block,) = blocks("cmake").values()
+    project = (ROOT / "tests/packages/test_deb.py").read_text()
+    assert set(block.replace("trainer", "outside").splitlines()) <= set(project.splitlines())
