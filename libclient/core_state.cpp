@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
 #include "client/core.hpp"
+#include "spec/pages.hpp"
 
 namespace ringfeed::client {
 namespace {
 
 std::vector<std::uint8_t> bytes_of(const wire::Blob& blob) {
-  const auto bytes = blob.as<std::uint8_t>();
-  return {bytes.begin(), bytes.end()};
+  std::vector<std::uint8_t> bytes;
+  spec::reserve_huge_pages(bytes, blob.size());
+  bytes.assign_range(blob.as<std::uint8_t>());
+  return bytes;
 }
 
 wire::Blob blob_of(const std::vector<std::uint8_t>& bytes) {

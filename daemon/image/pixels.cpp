@@ -1,11 +1,11 @@
 #include "image/pixels.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 
 #include "ringfeed/error.hpp"
+#include "spec/pages.hpp"
 
 namespace ringfeed::image {
 
@@ -43,10 +43,7 @@ void* Scratch::reserve(std::size_t bytes) {
     *this = {};
     lines_ = std::make_unique_for_overwrite<CacheLine[]>((bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine));
     capacity_ = bytes;
-    // Faults on small pages would take a third as long as decoding a large photo. This is only advice, and may fail.
-    constexpr std::size_t huge_page = std::size_t{2} << 20;
-    void* start = lines_.get();
-    if (std::align(huge_page, huge_page, start, bytes)) madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+    spec::advise_huge_pages(lines_.get(), bytes);
   }
   return lines_.get();
 }
