@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "convert.hpp"
+#include "files.hpp"
 #include "hooks.hpp"
 #include "local.hpp"
 #include "rows.hpp"
@@ -215,6 +216,7 @@ NB_MODULE(_core, module) {
   ringfeed::python::bind_loader(module);
   ringfeed::python::bind_local_rings(module);
   ringfeed::python::bind_functions(module);
+  ringfeed::python::bind_files(module);
   ringfeed::python::bind_rows(module);
   ringfeed::python::bind_twisters(module);
 }

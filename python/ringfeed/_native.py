@@ -1,16 +1,14 @@
 """Describes a dataset object to the daemon, and finds out which of its parts stay in Python."""
 
-import os
-import re
 import sys
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sized
 from functools import partial
 from typing import Any
 
 import numpy as np
 from torch.utils.data import ConcatDataset, Subset, TensorDataset
 
-from ringfeed import _tables
+from ringfeed import _core, _tables
 from ringfeed._arguments import from_the_end, integers, length_of
 from ringfeed._arrays import Arrays, Patches
 from ringfeed._datasets import ImageFolder, Images, Named
@@ -21,28 +19,6 @@ from ringfeed._pixels import channels_of, describe_pixels, holds_pixels
 from ringfeed._shards import Shards
 
 Description = dict[str, Any]
-
-# torchvision's ImageFolder lists these too.
-_OTHER_FORMATS = re.compile(rb"\.(ppm|pgm|tiff?)\0", re.IGNORECASE)
-
-
-def _pack_paths(paths: Sequence[Any]) -> bytes:
-    try:
-        packed = os.fsencode("\0".join([*map(os.fspath, paths), ""]))
-    except TypeError as error:
-        raise ArgumentError(f"The dataset holds something that is not a path: {error}") from error
-    if other := _OTHER_FORMATS.search(packed):
-        raise UnsupportedError(f"The daemon does not decode .{other[1].decode()} files.")
-    return packed
-
-
-def _pack_samples(samples: Sequence[tuple[Any, Any]]) -> tuple[bytes, bytes]:
-    labels = [label for _, label in samples]
-    if others := set(map(type, labels)) - {int, np.int64}:
-        raise UnsupportedError(
-            f"The daemon needs int labels, and `samples` has labels of type {others.pop().__name__}."
-        )
-    return _pack_paths([path for path, _ in samples]), np.array(labels, np.int64).tobytes()
 
 
 def _pack_indices(indices: Any, samples: int) -> tuple[bytes, Indices]:
@@ -157,7 +133,7 @@ class Describer:
 
     def _files_of(self, dataset: Any) -> tuple[bytes, bytes]:
         if type(dataset) in (Images, ImageFolder):
-            paths = self._pack(id(dataset), dataset.paths, _pack_paths)
+            paths = self._pack(id(dataset), dataset.paths, _core.pack_paths)
             return paths, integers("Images: labels", dataset.targets).tobytes()
         vision = sys.modules.get("torchvision.datasets")
         if vision is None or type(dataset) not in (vision.ImageFolder, vision.ImageNet):
@@ -168,7 +144,7 @@ class Describer:
             )
         if dataset.loader not in (vision.folder.default_loader, vision.folder.pil_loader):
             raise UnsupportedError("The daemon cannot run a dataset's custom `loader`.")
-        packed: tuple[bytes, bytes] = self._pack(id(dataset), dataset.samples, _pack_samples, _as_tuples)
+        packed: tuple[bytes, bytes] = self._pack(id(dataset), dataset.samples, _core.pack_samples, _as_tuples)
         return packed
 
     def _pack(
