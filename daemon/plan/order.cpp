@@ -62,7 +62,9 @@ class WeightedDraws : public Order {
     Fractions wheres{};
     for (const auto group : std::views::chunk(out, std::ssize(wheres))) {
       for (std::size_t i = 0; i < group.size(); ++i) wheres[i] = dice_.at(first++).uniform();
-      for (auto&& [index, spot] : std::views::zip(group, tree_.locate(wheres))) {
+      const auto spots = tree_.locate(wheres);
+      for (const auto& spot : spots) tree_.prefetch(spot.block);
+      for (auto&& [index, spot] : std::views::zip(group, spots)) {
         index = static_cast<std::int64_t>(tree_.pick(spot));
       }
     }
@@ -71,6 +73,36 @@ class WeightedDraws : public Order {
  private:
   WeightTree tree_;
   Dice dice_;
+};
+
+/// Without replacement. Draws are located a group ahead, since those between seldom move one to another block.
+class WeightedTakes {
+ public:
+  WeightedTakes(WeightTree tree, spec::Random random) : tree_(std::move(tree)), random_(random) { look_ahead(); }
+
+  std::size_t operator()(std::uint64_t position) {
+    const auto place = position % now_.wheres.size();
+    if (place == 0) look_ahead();
+    tree_.prefetch(next_.spots[place].block);
+    return tree_.take(now_.wheres[place], now_.spots[place].block);
+  }
+
+ private:
+  struct Group {
+    Fractions wheres{};
+    std::array<WeightTree::Spot, std::tuple_size_v<Fractions>> spots{};
+  };
+
+  void look_ahead() {
+    now_ = next_;
+    std::ranges::generate(next_.wheres, [&] { return random_.uniform(); });
+    next_.spots = tree_.locate(next_.wheres);
+  }
+
+  WeightTree tree_;
+  spec::Random random_;
+  Group now_;
+  Group next_;
 };
 
 template <template <class> class Kind, class Function>
@@ -123,14 +155,7 @@ std::unique_ptr<Order> weighted_order(const Weighted& sampler, std::span<const d
   if (sampler.replacement) {
     order = std::make_unique<WeightedDraws>(draws, std::move(tree), dice);
   } else {
-    auto draw = [tree = std::move(tree), random = dice.at(0), wheres = Fractions()](std::uint64_t position) mutable {
-      if (position % wheres.size() == 0) {
-        std::ranges::generate(wheres, [&] { return random.uniform(); });
-        tree.locate(wheres);  // Only to fetch their blocks, which the draws between will hardly change.
-      }
-      return tree.take(wheres[position % wheres.size()]);
-    };
-    order = make<Unfolding>(draws, std::move(draw));
+    order = make<Unfolding>(draws, WeightedTakes(std::move(tree), dice.at(0)));
   }
   // A whole permutation holds each sample once, whatever its weight.
   if (sampler.replacement || draws < samples) order->odds = std::move(odds);

@@ -68,9 +68,22 @@ std::size_t WeightTree::pick(Spot spot) const {
          place_of(spot.rest, weights.size(), [&](std::size_t i) { return weights[i] * scale_ + lift_; });
 }
 
-std::size_t WeightTree::take(double where) {
+/// As `locate`, but along a known path no step has to wait for the comparison before it.
+WeightTree::Spot WeightTree::confirm(double where, std::size_t guess) const {
+  auto rest = where * sums_[1];
+  int strays = 0;
+  for (auto level = std::countr_zero(first_leaf_); level-- > 0;) {
+    const auto child = (first_leaf_ + guess) >> level;
+    const auto right = static_cast<int>(child % 2);
+    strays |= right ^ goes_right(child / 2, rest);
+    rest -= sums_[child - right] * right;
+  }
+  return strays == 0 ? Spot{guess, rest} : locate(std::array{where}).front();
+}
+
+std::size_t WeightTree::take(double where, std::size_t guess) {
   if (!(sums_[1] > 0)) throw ArgumentError("Weighted: the weights that are left are too small beside the others.");
-  const auto [number, rest] = locate(std::array{where}).front();
+  const auto [number, rest] = confirm(where, guess);
   const auto weights = block(number);
   std::array<double, block_size> left;
   for (std::size_t i = 0; i < weights.size(); ++i) left[i] = weights[i] * scale_ + lift_;

@@ -31,33 +31,37 @@ class WeightTree {
     double rest;
   };
 
-  /// The spots at the fractions `wheres`, from 0 to 1. It asks memory for their blocks, so several at once are quicker.
+  /// The spots at the fractions `wheres`, from 0 to 1. Several at once wait for memory together.
   template <std::size_t Count>
   std::array<Spot, Count> locate(const std::array<double, Count>& wheres) const {
     std::array<Spot, Count> spots;
     for (std::size_t i = 0; i < Count; ++i) spots[i] = {1, wheres[i] * sums_[1]};
     for (auto width = first_leaf_; width > 1; width /= 2) {
       for (auto& [node, rest] : spots) {
-        const auto left = sums_[2 * node];
-        const auto right = static_cast<int>(rest >= left) & static_cast<int>(sums_[2 * node + 1] > 0);
-        rest -= left * right;
+        const auto right = goes_right(node, rest);
+        rest -= sums_[2 * node] * right;
         node = 2 * node + right;
       }
     }
-    for (auto& spot : spots) prefetch(spot.block -= first_leaf_);
+    for (auto& spot : spots) spot.block -= first_leaf_;
     return spots;
   }
 
   /// The sample at a spot, for a tree from which none has been taken.
   std::size_t pick(Spot spot) const;
-  /// Removes the sample at the fraction `where` of the remaining weight.
-  std::size_t take(double where);
+  /// Removes the sample at the fraction `where` of the remaining weight. It is quicker if that lies in block `guess`.
+  std::size_t take(double where, std::size_t guess);
+  /// Asks memory for a block.
+  void prefetch(std::size_t number) const;
 
  private:
   static constexpr std::size_t block_size = 64;
 
   std::span<const double> block(std::size_t number) const;
-  void prefetch(std::size_t number) const;
+  int goes_right(std::size_t node, double rest) const {
+    return static_cast<int>(rest >= sums_[2 * node]) & static_cast<int>(sums_[2 * node + 1] > 0);
+  }
+  Spot confirm(double where, std::size_t guess) const;
   double sum_blocks();
 
   std::span<const double> weights_;
