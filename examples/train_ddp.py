@@ -66,10 +66,12 @@ def main(folder: Path, epochs: int, floor: float) -> None:
     rarest = torch.tensor(train_set.targets).bincount().argsort(stable=True)[:5].tolist()
     model = nn.parallel.DistributedDataParallel(make_model(len(names)))
     optimizer = torch.optim.Adam(model.parameters(), lr=3e-3)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, epochs)
 
     for epoch in range(epochs):
         waited = loader.stats()["wait_seconds"]
         mix = train(model, optimizer, loader, len(names))
+        schedule.step()
         # Without the DDP wrapper, since the ranks may get different numbers of batches here.
         right, total = evaluate(model.module, val_loader, len(names))
         if dist.get_rank() == 0:
@@ -87,6 +89,6 @@ def main(folder: Path, epochs: int, floor: float) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--floor", type=float, default=0.3, help="the share of draws that stays uniform")
     main(**vars(parser.parse_args()))

@@ -11,9 +11,11 @@
 #include <torch/nn/modules/pooling.h>
 #include <torch/optim/adam.h>
 
+#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <memory>
+#include <numbers>
 #include <stdexcept>
 #include <string>
 
@@ -88,9 +90,11 @@ void run(const std::string& folder, int epochs) {
   const auto rare = at::tensor(listing.labels).bincount().argmin().item<std::int64_t>();
   const auto* rare_name = listing.classes[rare].c_str();
   auto model = make_model(classes);
-  torch::optim::Adam optimizer(model->parameters(), 3e-3);
+  constexpr double rate = 3e-3;
+  torch::optim::Adam optimizer(model->parameters(), rate);
 
   for (int epoch = 0; epoch < epochs; ++epoch) {
+    optimizer.param_groups().front().options().set_lr(rate * (1 + std::cos(std::numbers::pi * epoch / epochs)) / 2);
     const auto waited = loader.stats().wait_seconds;
     const auto mix = train(model, optimizer, loader, ranks, classes);
     const auto counts = evaluate(model, val_loader, ranks, classes);
@@ -107,7 +111,7 @@ void run(const std::string& folder, int epochs) {
 
 int main(int argc, char** argv) try {
   if (argc < 2 || argc > 3) throw std::invalid_argument("expected FOLDER [EPOCHS]");
-  run(argv[1], argc == 3 ? std::stoi(argv[2]) : 6);
+  run(argv[1], argc == 3 ? std::stoi(argv[2]) : 10);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "train_libtorch: %s\n", error.what());

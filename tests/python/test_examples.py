@@ -35,8 +35,8 @@ def assert_the_rare_class_is_learnt(epochs):
     """It makes up 0.5% of the generated set."""
     assert epochs[0].rare_share <= 2
     assert max(epoch.rare_share for epoch in epochs) >= 5
-    assert max(epoch.rare_accuracy for epoch in epochs) >= 80
-    assert max(epoch.accuracy for epoch in epochs) >= 90
+    assert epochs[-1].rare_accuracy >= 80
+    assert epochs[-1].accuracy >= 90
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +56,7 @@ def test_the_demo_shows_the_weights_at_work_and_leaves_nothing_behind():
         epochs = epochs_of(python("demo.py", env=environment))
         assert os.listdir(scratch) == []
         assert subprocess.run(["grep", "-qsF", f"{scratch}/", "/proc/net/unix"]).returncode == 1
-    uniform, weighted = epochs[:6], epochs[6:]
+    uniform, weighted = epochs[:10], epochs[10:]
     assert all(epoch.rare_share <= 2 for epoch in uniform)
     assert_the_rare_class_is_learnt(weighted)
     assert sum(epoch.rare_accuracy for epoch in weighted) > sum(epoch.rare_accuracy for epoch in uniform) + 100
@@ -92,6 +92,6 @@ def test_losses_shift_the_draws_on_real_photos(language, trainers, test_data, tm
 
     demo_data.link(test_data / "photos", tmp_path)
     epochs = epochs_of(python("local_torchrun.py", *trainers[language], tmp_path))
-    assert len(epochs) == 6
+    assert len(epochs) == 10
     # The darkest tenth is the rare class, and so the one with the larger losses.
-    assert sum(epoch.rare_share for epoch in epochs[1:]) / 5 >= 15
+    assert sum(epoch.rare_share for epoch in epochs[1:]) / 9 >= 15
