@@ -1,6 +1,7 @@
 """torch's default_collate, with large arrays stacked straight into a ring's slot."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,15 +84,16 @@ class Collating:
         try:
             if (
                 type(samples) is list
-                and type(samples[0]) is tuple
                 and self._knows_tuples
+                and set(map(type, samples)) == {tuple}
                 and len(set(map(len, samples))) == 1
             ):
                 # The usual sample, which torch comes to only after ruling out all else.
                 find: Callable[..., Any] = self._functions.get
+                # Not with zip, whose iterator for each sample sets off the garbage collector.
+                columns = (tuple(map(itemgetter(place), samples)) for place in range(len(samples[0])))
                 return [
-                    find(type(column[0]), torch_collate.collate)(column, collate_fn_map=self._functions)
-                    for column in zip(*samples, strict=False)
+                    find(type(one[0]), torch_collate.collate)(one, collate_fn_map=self._functions) for one in columns
                 ]
             return torch_collate.collate(samples, collate_fn_map=self._functions)
         finally:
