@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 from samples import numbers, write_image
 from torchvision import datasets
@@ -103,3 +104,22 @@ def test_samples_that_are_not_pairs_are_refused_as_by_torchvision(tmp_path):
     for read in (lambda: data[0], lambda: ringfeed.DataLoader(data)):
         with pytest.raises(ValueError, match="too many values"):
             read()
+
+
+@pytest.mark.parametrize(("path", "words"), [("a\0b.png", "null byte"), (3, "not int")])
+def test_what_is_no_path_is_refused(tmp_path, path, words):
+    write_image(tmp_path / "a" / "0.png", 0)
+    data = datasets.ImageFolder(tmp_path, PILToTensor())
+    data.samples = [(path, 0)]
+    with pytest.raises(ringfeed.ArgumentError, match=f"not a path.*{words}"):
+        ringfeed.DataLoader(data)
+
+
+@pytest.mark.parametrize(("label", "native"), [(-(2**63), True), (np.int64(7), True), (True, False), (0.5, False)])
+def test_samples_may_have_any_kind_of_path_and_label(tmp_path, label, native):
+    path = write_image(tmp_path / "a" / os.fsdecode(b"\xff\xc3\xa9.png"), 5)
+    data = datasets.ImageFolder(tmp_path, PILToTensor())
+    data.samples = [(path, label), [str(path), label], (os.fsencode(path), label)]
+    loader = ringfeed.DataLoader(data, 3)
+    images, labels = loader.peek()
+    assert (loader.native, numbers(images), labels.tolist()) == (native, [5] * 3, [label] * 3)
