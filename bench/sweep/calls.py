@@ -1,5 +1,6 @@
 """What a trainer does beside iterating: starting, opening a large folder, reporting weights, saving and resuming."""
 
+import compileall
 import contextlib
 import itertools
 import os
@@ -27,6 +28,7 @@ ONCE = Timer(rounds=1)
 
 
 def importing(timer: Timer) -> Row:
+    compileall.compile_dir(Path(ringfeed.__file__).parent, quiet=1)  # As pip has done for torch.
     code = "from time import time; a = time(); import torch; b = time(); import ringfeed; print(time() - a, b - a)"
     runs = (subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(timer.rounds))
     both, alone = (statistics.median(map(float, times)) for times in zip(*runs, strict=True))
@@ -40,6 +42,7 @@ def cold_start(timer: Timer, scratch: Path) -> Row:
 
     def ours() -> float:
         with mock.patch.dict(os.environ, XDG_RUNTIME_DIR=str(scratch)):
+            os.environ.pop("RINGFEED_SOCKET", None)
             seconds = ONCE.call(lambda: next(iter(ringfeed.DataLoader(data, 64))))
         (socket,) = scratch.glob("*.sock")
         subprocess.run([PROGRAM, "stop", "--socket", socket], check=True)

@@ -78,8 +78,7 @@ def slowest_rank(ranks: int, work: Callable[[int], float]) -> float:
         start.wait()
         results.put(work(rank))
 
-    for rank in range(ranks):
-        context.Process(target=run, args=[rank]).start()
+    torch.multiprocessing.start_processes(run, nprocs=ranks, start_method="fork")  # type: ignore[attr-defined,no-untyped-call]
     return float(max(results.get() for _ in range(ranks)))
 
 

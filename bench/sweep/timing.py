@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,8 +57,13 @@ class Timer:
         return self.call(lambda: collections.deque(loader, 0), times)
 
     def our_epoch(self, data: Dataset[Any], times: int = 1, **options: Any) -> float:
+        """Where the dataset runs in Python, with the same choice of workers as torch."""
         with ringfeed.DataLoader(data, cache=False, **options) as loader:
-            return self.epoch(loader, times)
+            seconds = self.epoch(loader, times)
+            if loader.native:
+                return seconds
+        with ringfeed.DataLoader(data, num_workers=CORES, persistent_workers=True, **options) as loader:
+            return min(seconds, self.epoch(loader, times))
 
     def torchs_epoch(self, data: Dataset[Any], times: int = 1, **options: Any) -> float:
         """With no workers or with one per core, whichever is quicker."""
@@ -68,5 +74,5 @@ class Timer:
         """See loader_bench.cpp."""
         command = list(map(str, [CPP, what, dataset, sampler, batch_size, times, self.rounds]))
         places = ({**os.environ, "RANK": str(rank), "WORLD_SIZE": str(ranks)} for rank in range(ranks))
-        processes = [subprocess.Popen(command, env=place, stdout=subprocess.PIPE) for place in places]
-        return max(float(process.communicate()[0]) for process in processes)
+        with ThreadPoolExecutor(ranks) as pool:
+            return max(pool.map(lambda place: float(subprocess.check_output(command, env=place)), places))

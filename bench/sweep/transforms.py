@@ -16,7 +16,7 @@ from torchvision.transforms import v2
 import ringfeed
 from sweep.timing import Row, Timer
 
-ON_TENSORS = {"RandomErasing", "ToDtype", "Normalize"}
+ON_TENSORS = {"RandomErasing", "Normalize"}
 
 
 def steps_for(side: int) -> dict[str, dict[str, Any]]:

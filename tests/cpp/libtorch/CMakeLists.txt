@@ -1,4 +1,4 @@
-# Not a test of CTest's: tests/python/test_gpu.py runs it, and gives it a daemon.
+# Not a test of CTest's: test_delivery.py and test_gpu.py in tests/python run it, and give it a daemon.
 get_target_property(torch_headers train_libtorch INCLUDE_DIRECTORIES)
 add_executable(libtorch_tests adapter_test.cpp)
 target_include_directories(libtorch_tests SYSTEM PRIVATE ${torch_headers})
