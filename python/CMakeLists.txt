@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE ringfeed::client)
+target_compile_definitions(_core PRIVATE RINGFEED_VERSION="${PROJECT_VERSION}")
 # torch brings its own copies of some libraries, which must not meet ours. The C++ library that it has loaded by then
 # may be older than the compiler's.
 target_link_options(_core PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)

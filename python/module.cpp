@@ -194,6 +194,7 @@ void bind_functions(nb::module_& module) {
     const CopiesDone done;
     tensors.clear();
   });
+  module.attr("__version__") = RINGFEED_VERSION;
   module.attr("MAX_SUBSTITUTES") = spec::max_substitutes;
   module.def("dtype_names", &dtype_names);
   module.def("list_folder", [](const nb::bytes& root, const nb::bytes& program) {

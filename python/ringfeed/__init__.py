@@ -1,6 +1,7 @@
 """A data loader for PyTorch that runs as one daemon per node."""
 
 from ringfeed._arrays import Arrays, Patches
+from ringfeed._core import __version__ as __version__
 from ringfeed._datasets import ImageFolder, Images, Named
 from ringfeed._errors import ArgumentError, DaemonError, DataError, Error, RankError, UnsupportedError
 from ringfeed._loader import DataLoader

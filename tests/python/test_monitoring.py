@@ -1,5 +1,6 @@
 """What status, top and the log say about running loaders."""
 
+import importlib.metadata
 import json
 import os
 import re
@@ -159,3 +160,7 @@ def test_names_and_paths_stay_plain_text_everywhere(own_daemon, tmp_path, to_jou
     assert [re.fullmatch(rf"{start}(\w+) .*", line)[1] for line in log.splitlines()] == ["ringfeed", *["process"] * 2]
     assert as_json.isascii()
     assert [(one["job"], one["name"]) for one in json.loads(as_json)["loaders"]] == [(HOSTILE, HOSTILE)]
+
+
+def test_the_package_and_the_command_name_the_installed_release():
+    assert ringfeed.__version__ == cli("--version").stdout.strip() == importlib.metadata.version("ringfeed")
