@@ -3,6 +3,7 @@
 #include <Random123/philox.h>
 
 #include <cstdint>
+#include <utility>
 
 namespace ringfeed::spec {
 
@@ -31,6 +32,11 @@ class Random {
   /// Uniform in [0, bound), with a bias of at most bound / 2^64.
   std::uint64_t below(std::uint64_t bound) {
     return static_cast<std::uint64_t>((static_cast<__uint128_t>(bits()) * bound) >> 64);
+  }
+
+  /// Unlike std::shuffle, the same with every standard library.
+  void shuffle(auto&& items) {
+    for (auto size = items.size(); size > 1; --size) std::swap(items[size - 1], items[below(size)]);
   }
 
  private:

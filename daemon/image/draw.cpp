@@ -44,7 +44,7 @@ class Drawer {
 
   void operator()(const color_jitter& step) {
     std::array<int, 4> order{0, 1, 2, 3};
-    for (std::size_t i = order.size() - 1; i > 0; --i) std::swap(order[i], order[random_.below(i + 1)]);
+    random_.shuffle(order);
     for (const int which : order) {
       const bool is_hue = which == 3;
       const auto& range = *std::array{&step.brightness, &step.contrast, &step.saturation, &step.hue}[which];

@@ -80,7 +80,7 @@ Drafter balanced(std::span<const std::int64_t> labels, const PerClass& per_class
       carousels.push_back(resume(classes[number], quotas[number], dice, number));
     }
     auto random = dice.at(0);
-    shuffle(*order, random);
+    random.shuffle(*order);
     for (auto& entry : *order) entry = carousels[entry].next();
     Draft draft{listed_order(std::move(order))};
     draft.order->odds = odds;

@@ -26,7 +26,7 @@ template <class Together>
 void shuffle_runs(std::span<std::uint32_t> samples, spec::Random& random, Together together) {
   for (std::size_t first = 0, end = 0; first < samples.size(); first = end) {
     while (end < samples.size() && together(first, end)) ++end;
-    shuffle(samples.subspan(first, end - first), random);
+    random.shuffle(samples.subspan(first, end - first));
   }
 }
 
@@ -63,7 +63,7 @@ std::vector<std::pair<std::size_t, std::size_t>> order_steps(std::size_t batches
   for (std::size_t step = 0; step < whole; ++step) steps.emplace_back(step * ranks + (step < gap ? 0 : left), ranks);
   const bool padded = left > 0 && whole > 0;
   if (padded) std::swap(steps.front(), steps[std::min(gap, whole - 1)]);
-  shuffle(std::span(steps).subspan(padded ? 1 : 0), random);
+  random.shuffle(std::span(steps).subspan(padded ? 1 : 0));
   steps.emplace_back(gap * ranks, left);
   return steps;
 }

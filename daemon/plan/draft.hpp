@@ -43,10 +43,4 @@ class DraftWriter {
   std::vector<std::int64_t> ends_;
 };
 
-/// Unlike std::shuffle, the same with every standard library.
-template <class Range>
-void shuffle(Range&& items, spec::Random& random) {
-  for (auto size = items.size(); size > 1; --size) std::swap(items[size - 1], items[random.below(size)]);
-}
-
 }  // namespace ringfeed::plan

@@ -24,7 +24,7 @@ std::vector<Step> cover(const std::vector<Stratum>& groups, const spec::Batching
       steps.push_back({group, std::min(left, whole)});
     }
   }
-  shuffle(steps, random);
+  random.shuffle(steps);
   // A step that leaves some ranks without a batch would put them out of step, so the short ones come last.
   if (!batching.even) std::ranges::stable_sort(steps, std::greater(), &Step::size);
   return steps;

@@ -32,7 +32,7 @@ inline std::vector<Stratum> stratify(std::span<const std::int64_t> labels) {
 class Carousel {
  public:
   Carousel(const Stratum& stratum, spec::Random random, std::size_t start = 0) : members_(stratum.members), at_(start) {
-    shuffle(members_, random);
+    random.shuffle(members_);
   }
 
   std::uint32_t next() {
