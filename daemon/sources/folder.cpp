@@ -1,13 +1,16 @@
 #include "sources/folder.hpp"
 
+#include <dirent.h>
 #include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <deque>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "ringfeed/error.hpp"
@@ -33,18 +36,24 @@ struct Entries {
   std::map<std::string, bool> directories;  // And whether each is a link.
 };
 
+/// Not with std::filesystem's iterator, which takes longer to parse each path than the kernel does to list it.
 Entries read_directory(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
   Entries entries;
-  for (const auto& entry : fs::directory_iterator(path)) {
-    auto name = entry.path().filename().string();
+  while (directory) {
+    errno = 0;
+    const auto* entry = ::readdir(directory.get());
+    if (entry == nullptr) break;
+    std::string name = entry->d_name;
     if (name.starts_with('.') || name == "__MACOSX") continue;
     std::error_code dangling;
-    if (entry.is_directory(dangling)) {
-      entries.directories.emplace(std::move(name), entry.is_symlink());
+    if (entry->d_type != DT_REG && fs::is_directory(fs::path(path) / name, dangling)) {
+      entries.directories.emplace(name, fs::is_symlink(fs::path(path) / name));
     } else if (has_image_suffix(name)) {
       entries.images.push_back(std::move(name));
     }
   }
+  if (errno != 0) throw fs::filesystem_error("list", path, {errno, std::generic_category()});
   std::ranges::sort(entries.images);
   return entries;
 }
