@@ -6,12 +6,7 @@
 namespace ringfeed::client {
 namespace {
 
-std::vector<std::uint8_t> bytes_of(const wire::Blob& blob) {
-  std::vector<std::uint8_t> bytes;
-  spec::reserve_huge_pages(bytes, blob.size());
-  bytes.assign_range(blob.as<std::uint8_t>());
-  return bytes;
-}
+std::vector<std::uint8_t> bytes_of(const wire::Blob& blob) { return spec::copy_to_huge_pages(blob.as<std::uint8_t>()); }
 
 wire::Blob blob_of(const std::vector<std::uint8_t>& bytes) {
   return wire::Blob::copy_of(std::as_bytes(std::span(bytes)));

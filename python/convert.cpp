@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "spec/encoding.hpp"
+#include "spec/pages.hpp"
 #include "spec/schema.hpp"
 
 namespace ringfeed::python {
@@ -23,8 +24,7 @@ spec::Json to_tree(nb::handle object) {
   }
   if (nb::isinstance<nb::bytes>(object)) {
     const auto bytes = nb::borrow<nb::bytes>(object);
-    const auto* first = static_cast<const std::uint8_t*>(bytes.data());
-    return spec::Json::binary({first, first + bytes.size()});
+    return spec::Json::binary(spec::copy_to_huge_pages({static_cast<const std::uint8_t*>(bytes.data()), bytes.size()}));
   }
   if (nb::isinstance<nb::dict>(object)) {
     auto tree = spec::Json::object();

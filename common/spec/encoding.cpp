@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "spec/codec.hpp"
+#include "spec/pages.hpp"
 #include "spec/schema.hpp"
 
 namespace ringfeed::spec {
@@ -44,7 +45,7 @@ std::string to_parts(Json tree) {
 
   const auto head = to_bytes(tree);
   std::string bytes;
-  bytes.reserve(sizeof(std::uint64_t) + head.size() + total);
+  reserve_huge_pages(bytes, sizeof(std::uint64_t) + head.size() + total);
   const auto append = [&](const auto& part) {
     const std::uint64_t size = part.size();
     bytes.append(reinterpret_cast<const char*>(&size), sizeof size);
@@ -71,8 +72,7 @@ Json from_parts(std::span<const std::byte> bytes) {
   find_runs(tree, places);
   for (auto* place : places) {
     const auto part = next_part();
-    const auto* first = reinterpret_cast<const std::uint8_t*>(part.data());
-    place->assign(first, first + part.size());
+    *place = copy_to_huge_pages({reinterpret_cast<const std::uint8_t*>(part.data()), part.size()});
   }
   return tree;
 }

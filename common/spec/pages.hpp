@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace ringfeed::spec {
@@ -15,11 +17,18 @@ inline void advise_huge_pages(void* start, std::size_t bytes) {
   if (std::align(huge_page, huge_page, start, bytes)) ::madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
-template <class T>
-void reserve_huge_pages(std::vector<T>& items, std::size_t count) {
+/// For a vector or a string.
+void reserve_huge_pages(auto& items, std::size_t count) {
   if (count <= items.capacity()) return;
   items.reserve(count);
-  advise_huge_pages(items.data(), count * sizeof(T));
+  advise_huge_pages(items.data(), count * sizeof *items.data());
+}
+
+inline std::vector<std::uint8_t> copy_to_huge_pages(std::span<const std::uint8_t> bytes) {
+  std::vector<std::uint8_t> copy;
+  reserve_huge_pages(copy, bytes.size());
+  copy.assign_range(bytes);
+  return copy;
 }
 
 }  // namespace ringfeed::spec

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "spec/pages.hpp"
+
 namespace ringfeed::spec {
 namespace {
 
@@ -107,9 +109,9 @@ Json encode_special(const Size& size) {
   return size.width ? Json::array({size.height, *size.width}) : Json(size.height);
 }
 
-Json encode_special(const std::vector<std::uint8_t>& bytes) { return Json::binary(bytes); }
+Json encode_special(const std::vector<std::uint8_t>& bytes) { return Json::binary(copy_to_huge_pages(bytes)); }
 
-void decode_bulk(const Json& tree, std::vector<std::uint8_t>& bytes) { bytes = tree.get_binary(); }
+void decode_bulk(const Json& tree, std::vector<std::uint8_t>& bytes) { bytes = copy_to_huge_pages(tree.get_binary()); }
 
 Json encode_special(const std::vector<std::int64_t>& numbers) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(numbers.data());
@@ -127,7 +129,7 @@ Json encode_special(const std::vector<std::string>& texts) {
   std::size_t size = 0;
   for (const auto& text : texts) size += text.size() + 1;
   std::vector<std::uint8_t> bytes;
-  bytes.reserve(size);
+  reserve_huge_pages(bytes, size);
   for (const auto& text : texts) bytes.insert(bytes.end(), text.c_str(), text.c_str() + text.size() + 1);
   return Json::binary(std::move(bytes));
 }
@@ -136,7 +138,7 @@ void decode_bulk(const Json& tree, std::vector<std::string>& texts) {
   const auto& bytes = tree.get_binary();
   expect(tree, bytes.empty() || bytes.back() == 0, "texts that end with a zero byte");
   texts.clear();
-  texts.reserve(static_cast<std::size_t>(std::ranges::count(bytes, 0)));
+  reserve_huge_pages(texts, static_cast<std::size_t>(std::ranges::count(bytes, 0)));
   for (std::size_t at = 0; at < bytes.size(); at += texts.back().size() + 1) {
     texts.emplace_back(reinterpret_cast<const char*>(&bytes[at]));
   }
