@@ -6,8 +6,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "spec/pages.hpp"
-
 namespace ringfeed::client {
 
 template <class Real>
@@ -67,7 +65,7 @@ void Ledger::report(std::span<const std::int64_t> indices, std::span<const Real>
   const auto when = marked >> 56 == merges_ ? marked << 8 >> 8 : spec::make_stamp(0, 1);
   if (when <= replaced_at_) return;
   // Room that is not used takes no memory, and growing would copy all reports so far.
-  spec::reserve_huge_pages(reports_, static_cast<std::size_t>(std::min<std::int64_t>(samples, 1 << 24)));
+  reports_.reserve(static_cast<std::size_t>(std::min<std::int64_t>(samples, 1 << 24)));
   for (std::size_t i = 0; i < indices.size(); ++i) {
     reports_.push_back({indices[i], values[i], when});
   }

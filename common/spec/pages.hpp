@@ -19,7 +19,6 @@ inline void advise_huge_pages(void* start, std::size_t bytes) {
 
 /// For a vector or a string.
 void reserve_huge_pages(auto& items, std::size_t count) {
-  if (count <= items.capacity()) return;
   items.reserve(count);
   advise_huge_pages(items.data(), count * sizeof *items.data());
 }
