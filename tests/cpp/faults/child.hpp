@@ -36,7 +36,7 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child() {
     signal(SIGKILL);
-    ::waitpid(process_, nullptr, 0);
+    TEMP_FAILURE_RETRY(::waitpid(process_, nullptr, 0));
   }
 
   pid_t process() const { return process_; }

@@ -81,7 +81,7 @@ class Daemon {
   int end(int signal) {
     const auto process = std::exchange(process_, 0);
     int status = -1;
-    if (process > 0 && ::kill(process, signal) == 0) ::waitpid(process, &status, 0);
+    if (process > 0 && ::kill(process, signal) == 0) TEMP_FAILURE_RETRY(::waitpid(process, &status, 0));
     return status;
   }
 
