@@ -170,7 +170,6 @@ class Session : public Connection, public std::enable_shared_from_this<Session> 
             [this](const wire::Stop&) { return reply_now([this] { return stop(); }); },
             [this](const wire::Join& join) { return reply_now([&] { return seat_.join(join); }); },
             [this](const wire::Leave& leave) { return reply_now([&] { return seat_.leave(leave.reason); }); },
-            [this](const wire::Measure& measure) { return reply_now([&] { return tenant_.answer(measure); }); },
             [this](const wire::Offer& offer) { return attend(offer); },
             [this](const wire::Await& await) {
               return look_patiently([&] { return seat_.outcome(await.meeting); }, await.patience_ms);
