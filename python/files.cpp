@@ -2,20 +2,15 @@
 
 #include <fmt/core.h>
 #include <nanobind/stl/pair.h>
-#include <strings.h>
 
-#include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
 #include "convert.hpp"
+#include "spec/paths.hpp"
 
 namespace ringfeed::python {
 namespace {
-
-/// torchvision's ImageFolder lists these too.
-constexpr std::array other_formats{".ppm", ".pgm", ".tif", ".tiff"};
 
 void add_path(std::string& packed, nb::handle path) {
   PyObject* encoded = nullptr;
@@ -25,9 +20,8 @@ void add_path(std::string& packed, nb::handle path) {
         fmt::format("The dataset holds something that is not a path: {}", nb::str(error.value()).c_str()));
   }
   const auto bytes = nb::steal<nb::bytes>(encoded);
-  const char* dot = std::strrchr(bytes.c_str(), '.');
-  if (dot != nullptr && std::ranges::any_of(other_formats, [&](auto other) { return ::strcasecmp(dot, other) == 0; })) {
-    throw UnsupportedError(fmt::format("The daemon does not decode {} files.", dot));
+  if (spec::format_of(bytes.c_str()) == spec::Format::undecoded) {
+    throw UnsupportedError(fmt::format("The daemon does not decode {} files.", std::strrchr(bytes.c_str(), '.')));
   }
   packed.append(bytes.c_str(), bytes.size() + 1);
 }

@@ -1,6 +1,11 @@
 #include "spec/paths.hpp"
 
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 
 #include "spec/overloaded.hpp"
@@ -12,6 +17,15 @@ template <class T>
 concept HasPaths = requires(T dataset) { dataset.paths; };
 
 }  // namespace
+
+Format format_of(const char* path) {
+  static constexpr std::array decoded{".jpg", ".jpeg", ".png", ".bmp", ".webp"};
+  static constexpr std::array undecoded{".ppm", ".pgm", ".tif", ".tiff"};
+  const char* dot = std::strrchr(path, '.');
+  const auto matches = [&](const char* suffix) { return dot != nullptr && ::strcasecmp(dot, suffix) == 0; };
+  if (std::ranges::any_of(decoded, matches)) return Format::decoded;
+  return std::ranges::any_of(undecoded, matches) ? Format::undecoded : Format::unlisted;
+}
 
 std::string literal_pattern(const std::string& path) {
   std::string pattern;

@@ -2,10 +2,8 @@
 
 #include <dirent.h>
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <deque>
 #include <filesystem>
@@ -14,6 +12,7 @@
 #include <set>
 
 #include "ringfeed/error.hpp"
+#include "spec/paths.hpp"
 
 namespace ringfeed::sources {
 namespace {
@@ -21,14 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 using Visited = std::set<std::pair<std::uint64_t, std::uint64_t>>;
-
-/// torchvision's list, formats that cannot be decoded here included, so that indices are the same as there.
-bool has_image_suffix(const std::string& name) {
-  static constexpr std::array suffixes{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"};
-  const auto dot = name.rfind('.');
-  return dot != std::string::npos &&
-         std::ranges::any_of(suffixes, [&](const char* suffix) { return ::strcasecmp(&name[dot], suffix) == 0; });
-}
 
 /// A directory's visible entries, by name.
 struct Entries {
@@ -47,9 +38,12 @@ Entries read_directory(const std::string& path) {
     std::string name = entry->d_name;
     if (name.starts_with('.') || name == "__MACOSX") continue;
     std::error_code dangling;
-    if (entry->d_type != DT_REG && fs::is_directory(fs::path(path) / name, dangling)) {
+    if (entry->d_type == DT_DIR) {
+      entries.directories.emplace(std::move(name), false);
+    } else if (entry->d_type != DT_REG && fs::is_directory(fs::path(path) / name, dangling)) {
       entries.directories.emplace(name, fs::is_symlink(fs::path(path) / name));
-    } else if (has_image_suffix(name)) {
+    } else if (spec::format_of(name.c_str()) != spec::Format::unlisted) {
+      // Those that cannot be decoded too, so that indices are the same as torchvision's.
       entries.images.push_back(std::move(name));
     }
   }
