@@ -59,7 +59,7 @@ def test_the_demo_shows_the_weights_at_work_and_leaves_nothing_behind():
     uniform, weighted = epochs[:10], epochs[10:]
     assert all(epoch.rare_share <= 2 for epoch in uniform)
     assert_the_rare_class_is_learnt(weighted)
-    assert sum(epoch.rare_accuracy for epoch in weighted) > sum(epoch.rare_accuracy for epoch in uniform) + 100
+    assert sum(epoch.rare_accuracy for epoch in weighted) > sum(epoch.rare_accuracy for epoch in uniform) + 170
 
 
 def test_the_demo_holds_a_fifth_of_the_users_images_out(tmp_path):
